@@ -1,0 +1,89 @@
+"""The contents of `envgen.lock`. Paths are relative to the recipe, and `${VAR}` is never expanded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class CondaPackage:
+    name: str
+    version: str
+    build: str
+    build_number: int = 0
+    channel: str  # as the recipe names it
+    subdir: str
+    file: str
+    sha256: str
+    md5: str | None = None
+    size: int | None = None
+    noarch: str | None = None
+    python_site_packages_path: str | None = None
+    depends: tuple[str, ...] = ()
+    constrains: tuple[str, ...] = ()
+    provides: tuple[
+        str, ...
+    ] = ()  # "name==version" on the pip side; looked up only if there is one
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipPackage:
+    """One file from an index (`file`), or a direct source (`url`, `git` or `path`)."""
+
+    name: str
+    version: str | None = None  # a folder has none
+    index: str | None = None  # None is the default index
+    find_links: str | None = None
+    url: str | None = None
+    git: str | None = None
+    revision: str | None = None  # as requested
+    commit: str | None = None
+    subdirectory: str | None = None
+    path: str | None = None
+    editable: bool = False
+    file: str | None = None  # None for git and for a folder
+    sha256: str | None = None
+    size: int | None = None
+    build_requires: tuple["PipPackage", ...] = ()
+
+    @property
+    def is_wheel(self) -> bool:
+        return (self.file or "").endswith(".whl")
+
+    @property
+    def is_direct(self) -> bool:
+        return bool(self.url or self.git or self.path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LockedBuild:
+    """What solving adds to a build. Its source, patches and steps are in the platform's `inputs`."""
+
+    name: str
+    sdist: PipPackage | None = None  # for a `pypi` source
+    packages: tuple[PipPackage, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlatformLock:
+    inputs: Mapping[str, Any]  # what the recipe asked for; see `inputs.py`
+    python: str
+    conda: tuple[CondaPackage, ...] = ()
+    pip: tuple[PipPackage, ...] = ()
+    builds: tuple[LockedBuild, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        return str(self.inputs.get("kind", "conda"))
+
+    def every_pip_package(self) -> list[PipPackage]:
+        """What is installed, and what is needed only to build."""
+        found = list(self.pip)
+        for build in self.builds:
+            found += [*build.packages, *([build.sdist] if build.sdist else [])]
+        return found + [needed for package in found for needed in package.build_requires]
+
+
+@dataclass(frozen=True)
+class Lock:
+    platforms: Mapping[str, PlatformLock] = field(default_factory=dict)

@@ -1,0 +1,44 @@
+"""Turns a TARGET into a recipe's path."""
+
+import os
+from pathlib import Path
+
+from envgen.runtime.errors import InputError
+from envgen.support import bundled
+from envgen.support.text import did_you_mean
+
+SUFFIXES = (".yaml", ".yml")
+PROJECT_RECIPES = Path("recipes")
+
+
+def recipes_in(folder: Path) -> dict[str, Path]:
+    files = [path for suffix in reversed(SUFFIXES) for path in folder.glob(f"*{suffix}")]
+    return dict(sorted({path.stem: path.absolute() for path in files if path.is_file()}.items()))
+
+
+def known_recipes() -> dict[str, Path]:
+    return recipes_in(bundled.RECIPES) | recipes_in(PROJECT_RECIPES)
+
+
+def find_recipe(target: str | Path, extended_by: Path | None = None) -> Path:
+    """A path, else ./recipes/TARGET.yaml, else a bundled recipe. `extends` looks beside its file first."""
+    start = extended_by.parent if extended_by else Path()
+    folders = [*([start] if extended_by else []), PROJECT_RECIPES, bundled.RECIPES]
+    named = [folder / f"{target}{suffix}" for folder in folders for suffix in SUFFIXES]
+    found = [
+        Path(os.path.abspath(path)) for path in (start / target, *named) if os.path.isfile(path)
+    ]
+    # A project's own pyopencl-cpu.yaml may extend the bundled one of that name.
+    others = [path for path in found if path != extended_by]
+    if found:
+        return (others or found)[0]
+    raise InputError(
+        f"there is no recipe '{target}'{did_you_mean(str(target), known_recipes())}",
+        "`envgen list` shows the known targets; `envgen init NAME` starts a new one",
+    )
+
+
+def target_name(target: str | Path) -> str:
+    """The recipe's name, without reading it: an environment outlives its recipe."""
+    path = Path(target)
+    return path.stem if path.suffix in SUFFIXES or os.path.isfile(path) else path.name

@@ -1,0 +1,33 @@
+"""Lays one checked recipe document over another, for `extends` and `per-platform`."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from envgen.recipe.specs import CondaSpec, PipSpec
+
+
+def merge(base: dict[str, Any], over: dict[str, Any], parent: str = "") -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        old = base.get(key)
+        if isinstance(old, dict):
+            merged[key] = merge(old, value, key)
+        elif not isinstance(old, list) or key == "platforms":
+            merged[key] = value
+        elif parent == "paths" or key in ("channels", "extra-indexes", "find-links"):
+            merged[key] = list(dict.fromkeys(value + old))  # order is priority
+        else:
+            replaced = {_identity(item) for item in value}
+            merged[key] = [item for item in old if _identity(item) not in replaced] + value
+    return merged
+
+
+def _identity(item: Any) -> Hashable:
+    """Two list items with one identity are the same thing, and the later one wins."""
+    if isinstance(item, CondaSpec):
+        return item.name
+    if isinstance(item, PipSpec):
+        return item.name or item.location
+    if isinstance(item, dict):
+        return item.get("name") or item.get("kernel") or item.get("script") or repr(item)
+    return str(item)

@@ -1,0 +1,155 @@
+"""A recipe, after `extends` is merged and `per-platform` is applied. Local paths are absolute."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from envgen.recipe.specs import CondaSpec, PipSpec
+
+PREFIX = "${prefix}"
+
+
+@dataclass(frozen=True)
+class Value:
+    """Literal text with the environment's folder between the pieces: `prefix.join(pieces)`."""
+
+    pieces: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Value":
+        # No value holds a NUL, so it can stand for the escape while the rest is split.
+        pieces = text.replace("$" + PREFIX, "\0").split(PREFIX)
+        return cls(tuple(piece.replace("\0", PREFIX) for piece in pieces))
+
+
+@dataclass(frozen=True)
+class System:
+    """The oldest machine to fit. A field is None where it does not apply to the platform."""
+
+    glibc: str | None
+    macos: str | None
+    cuda: str | None
+
+
+@dataclass(frozen=True)
+class Conda:
+    channels: tuple[str, ...]  # names, URLs, or paths that start with "." from the recipe's folder
+    packages: tuple[CondaSpec, ...]
+    as_of: str | None
+
+
+@dataclass(frozen=True)
+class Pip:
+    packages: tuple[PipSpec, ...]
+    constraints: tuple[PipSpec, ...]
+    index: str | None  # this and the next two are URLs, or paths as in `Conda.channels`
+    extra_indexes: tuple[str, ...]
+    find_links: tuple[str, ...]
+    index_strategy: str
+    as_of: str | None
+    only_binary: bool
+    no_binary: tuple[str, ...]
+    pre: bool
+
+
+@dataclass(frozen=True)
+class Source:
+    """Exactly one of `git`, `url`, `pypi` and `path` is set."""
+
+    git: str | None = None
+    commit: str | None = None
+    submodules: bool = True
+    url: str | None = None
+    sha256: str | None = None
+    pypi: str | None = None
+    path: Path | None = None
+
+
+@dataclass(frozen=True)
+class Edit:
+    file: str
+    anchor: str
+    count: int
+    action: Literal["replace", "before", "after"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Step:
+    run: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class Build:
+    name: str
+    source: Source
+    tools: tuple[str, ...]
+    packages: tuple[PipSpec, ...]
+    requires: tuple[PipSpec, ...] | None  # None: read them from the source's metadata
+    patches: tuple[Path, ...]
+    edits: tuple[Edit, ...]
+    env: Mapping[str, str]
+    steps: tuple[Step, ...]  # none: an ordinary PEP 517 build
+    wheel: str
+    memory_per_job: float  # GiB
+
+
+@dataclass(frozen=True)
+class Fixup:
+    file: str
+    add_needed: tuple[str, ...]
+    rpath: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    """Exactly one of `kernel`, `modules` and `script` is set."""
+
+    name: str
+    timeout: float
+    device: str
+    kernel: str | None
+    modules: tuple[str, ...]
+    script: Path | None
+    files: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """What a recipe asks for on one platform."""
+
+    name: str
+    folder: Path  # the recipe's own; paths in the lock start here
+    platform: str
+    kind: Literal["conda", "venv"]
+    python: str | None
+    system: System
+    conda: Conda
+    pip: Pip
+    env: Mapping[str, Value]
+    paths: Mapping[str, tuple[Value, ...]]
+    libraries: tuple[str, ...]
+    builds: tuple[Build, ...]
+    fixups: tuple[Fixup, ...]
+    smoke: tuple[Check, ...]
+    post_create: tuple[str, ...]
+
+    @property
+    def is_windows(self) -> bool:
+        return self.platform.startswith("win-")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    path: Path
+    description: str
+    variants: Mapping[str, Variant]  # by platform, sorted
+    sources: tuple[Path, ...]  # this file, then the ones that it extends
+    document: Mapping[str, Any]  # the merged YAML, for `show`
+
+    @property
+    def platforms(self) -> tuple[str, ...]:
+        return tuple(self.variants)

@@ -1,0 +1,219 @@
+"""Builds one platform's frozen `Variant` from a merged document, and checks keys against each other."""
+
+import dataclasses
+import re
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from envgen.recipe import model, variables
+from envgen.recipe.shapes import Problems
+from envgen.recipe.specs import CondaSpec, local_path, parse_conda
+from envgen.runtime.kernels import KERNELS
+from envgen.support.text import Where
+
+DEFAULT_CHANNEL = "conda-forge"
+DEFAULT_VENV_PYTHON = "3.12"
+DEFAULT_TIMEOUT = 300
+OLDEST_PYTHON = (3, 7)
+
+
+def build_variant(
+    document: dict[str, Any], platform: str, path: Path, problems: Problems
+) -> model.Variant:
+    folder = path.parent
+    env, paths = document.get("env", {}), document.get("paths", {})
+    for fault in variables.faults(env, paths, platform):
+        problems.add(*fault)
+    for key in ("libraries", "fixups"):
+        if document.get(key) and not platform.startswith("linux-"):
+            problems.add(
+                _where(document, key),
+                key,
+                f"Linux only; move it under per-platform, away from {platform}",
+            )
+    pip = _pip(document.get("pip", {}), folder)
+    builds = tuple(_build(build, problems) for build in document.get("builds", []))
+    kind = document.get("kind", "conda")
+    python = document.get("python")
+    _check_python(python, kind, problems)
+    if kind == "venv":
+        for spec in document.get("conda", {}).get("packages", [])[:1]:
+            problems.add(
+                spec.where,
+                "conda.packages",
+                "a venv has no conda packages; remove them, or `kind: venv`",
+            )
+        conda = model.Conda((), (), None)
+    else:
+        conda = _conda(document, folder, bool(pip.packages or builds), problems)
+    return model.Variant(
+        name=path.stem,
+        folder=folder,
+        platform=platform,
+        kind="venv" if kind == "venv" else "conda",
+        python=str(python) if python else DEFAULT_VENV_PYTHON if kind == "venv" else None,
+        system=_system(document.get("system", {}), platform),
+        conda=conda,
+        pip=pip,
+        env=MappingProxyType({str(name): model.Value.parse(env[name]) for name in sorted(env)}),
+        paths=MappingProxyType(
+            {
+                str(name): tuple(map(model.Value.parse, dict.fromkeys(paths[name])))
+                for name in sorted(paths)
+                if paths[name]
+            }
+        ),
+        libraries=_texts(sorted(set(document.get("libraries", [])))),
+        builds=builds,
+        fixups=tuple(_fixup(fixup, problems) for fixup in document.get("fixups", [])),
+        smoke=tuple(_check(check, problems) for check in document.get("smoke", [])),
+        post_create=_texts(document.get("hooks", {}).get("post-create", [])),
+    )
+
+
+def _where(document: dict[Any, Any], key: str) -> Where:
+    where: Where = next(name for name in document if name == key).where
+    return where
+
+
+def _texts(items: list[Any]) -> tuple[str, ...]:
+    return tuple(map(str, items))
+
+
+def _location(value: str | Path, folder: Path) -> str:
+    return local_path(value, folder) if isinstance(value, Path) else str(value)
+
+
+def portable_channel(spec: CondaSpec, folder: Path) -> CondaSpec:
+    if spec.channel and Path(spec.channel).is_absolute():
+        return dataclasses.replace(spec, channel=local_path(Path(spec.channel), folder))
+    return spec
+
+
+def _check_python(python: Any, kind: str, problems: Problems) -> None:
+    plain = re.fullmatch(r"(\d+)\.(\d+)(\.\d+)?", python or "")
+    if plain and (int(plain[1]), int(plain[2])) < OLDEST_PYTHON:
+        problems.add(python.where, "python", "the checks need Python 3.7 or newer")
+    elif python and not plain and kind == "venv":
+        problems.add(python.where, "python", "a venv needs one version, such as 3.12")
+
+
+def _system(system: dict[str, Any], platform: str) -> model.System:
+    glibc = str(system.get("glibc", "2.39" if platform == "linux-riscv64" else "2.28"))
+    is_mac = platform.startswith("osx-")
+    return model.System(
+        glibc=glibc if platform.startswith("linux-") else None,
+        macos=str(system.get("macos", "13.0")) if is_mac else None,
+        cuda=str(system["cuda"]) if "cuda" in system and not is_mac else None,
+    )
+
+
+def _conda(
+    document: dict[str, Any], folder: Path, needs_pip: bool, problems: Problems
+) -> model.Conda:
+    section = document.get("conda", {})
+    packages = [portable_channel(spec, folder) for spec in section.get("packages", [])]
+    if python := document.get("python"):
+        try:
+            packages.insert(
+                0, parse_conda(f"python{'=' * python[0].isdigit()}{python}", python.where)
+            )
+        except ValueError as error:
+            problems.add(python.where, "python", str(error))
+    # post_create.py needs Python, and installers other than envgen need pip.
+    named = {spec.name for spec in packages}
+    implied = [name for name in ("python", "pip")[: 1 + needs_pip] if name not in named]
+    channels = [_location(channel, folder) for channel in section.get("channels", [])]
+    return model.Conda(
+        channels=tuple(dict.fromkeys(name for name in channels if name != "nodefaults"))
+        or (DEFAULT_CHANNEL,),
+        packages=tuple(
+            dict.fromkeys([*packages, *(CondaSpec(name, name, None) for name in implied)])
+        ),
+        as_of=section.get("as-of"),
+    )
+
+
+def _pip(section: dict[str, Any], folder: Path) -> model.Pip:
+    return model.Pip(
+        packages=tuple(dict.fromkeys(section.get("packages", []))),
+        constraints=tuple(section.get("constraints", [])),
+        index=_location(section["index"], folder) if "index" in section else None,
+        extra_indexes=tuple(_location(url, folder) for url in section.get("extra-indexes", [])),
+        find_links=tuple(_location(url, folder) for url in section.get("find-links", [])),
+        index_strategy=str(section.get("index-strategy", "first-index")),
+        as_of=section.get("as-of"),
+        only_binary=section.get("only-binary", False),
+        no_binary=tuple(sorted(map(canonicalize_name, section.get("no-binary", [])))),
+        pre=section.get("pre", False),
+    )
+
+
+def _build(build: dict[str, Any], problems: Problems) -> model.Build:
+    source = build["source"]
+    for kind, needed in (("git", "commit"), ("url", "sha256")):
+        if (kind in source) != (needed in source):
+            problems.add(
+                _where(build, "source"), "builds.source", f"`{kind}` and `{needed}` go together"
+            )
+    return model.Build(
+        name=canonicalize_name(build["name"]),
+        source=model.Source(
+            **{
+                str(key): str(value) if isinstance(value, str) else value
+                for key, value in source.items()
+            }
+        ),  # type: ignore[arg-type]
+        tools=_texts(build.get("tools", [])),
+        packages=tuple(build.get("packages", [])),
+        requires=tuple(build["requires"]) if "requires" in build else None,
+        patches=tuple(build.get("patches", [])),
+        edits=tuple(map(_edit, build.get("edits", []))),
+        env=MappingProxyType(
+            {str(name): str(value) for name, value in sorted(build.get("env", {}).items())}
+        ),
+        steps=tuple(
+            model.Step(step["run"], step.get("in", ".")) for step in build.get("steps", [])
+        ),
+        wheel=build.get("wheel", "dist/*.whl"),
+        memory_per_job=build.get("memory-per-job", 1),
+    )
+
+
+def _edit(edit: dict[str, Any]) -> model.Edit:
+    action: Any = next(name for name in ("replace", "before", "after") if name in edit)
+    return model.Edit(
+        edit["file"], str(edit["anchor"]), edit.get("count", 1), action, str(edit[action])
+    )
+
+
+def _fixup(fixup: dict[str, Any], problems: Problems) -> model.Fixup:
+    if not fixup.get("add-needed") and not fixup.get("rpath"):
+        problems.add(_where(fixup, "file"), "fixups", "give `add-needed` or `rpath`")
+    return model.Fixup(
+        fixup["file"], _texts(fixup.get("add-needed", [])), _texts(fixup.get("rpath", []))
+    )
+
+
+def _check(check: dict[str, Any], problems: Problems) -> model.Check:
+    kernel, script = check.get("kernel"), check.get("script")
+    modules = _texts(check.get("import", []))
+    for key, owner in (("device", "kernel"), ("files", "script")):
+        if key in check and owner not in check:
+            problems.add(_where(check, key), f"smoke.{key}", f"applies only to a `{owner}` check")
+    if "import" in check and not modules:
+        problems.add(_where(check, "import"), "smoke.import", "name at least one module")
+    if kernel == "numba-cuda" and check.get("device") == "cpu":
+        problems.add(_where(check, "device"), "smoke.device", "numba-cuda runs only on a GPU")
+    return model.Check(
+        name=str(kernel or (script.name if script else "import " + ", ".join(modules))),
+        timeout=check.get("timeout", DEFAULT_TIMEOUT),
+        device=str(check.get("device", KERNELS[kernel][1] if kernel else "any")),
+        kernel=str(kernel) if kernel else None,
+        modules=modules,
+        script=script,
+        files=tuple(check.get("files", [])),
+    )

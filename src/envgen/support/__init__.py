@@ -1,0 +1,1 @@
+"""Helpers that every stage shares. Nothing here knows about recipes or locks."""
