@@ -188,5 +188,5 @@ def json_schema() -> dict[str, Any]:
         **RECIPE.schema(),
     }
     shared = {name: {"$ref": f"#/properties/{name}"} for name in _PER_PLATFORM_FIELDS}
-    schema["properties"]["per-platform"]["additionalProperties"]["properties"] = shared  # type: ignore[index]
+    schema["properties"]["per-platform"]["additionalProperties"]["properties"] = shared
     return schema

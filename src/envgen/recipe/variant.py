@@ -153,7 +153,10 @@ def _pip(section: dict[str, Any], folder: Path) -> model.Pip:
 
 
 def _build(build: dict[str, Any], problems: Problems) -> model.Build:
-    source = build["source"]
+    source: dict[str, Any] = {
+        str(key): str(value) if isinstance(value, str) else value
+        for key, value in build["source"].items()
+    }
     for kind, needed in (("git", "commit"), ("url", "sha256")):
         if (kind in source) != (needed in source):
             problems.add(
@@ -161,12 +164,7 @@ def _build(build: dict[str, Any], problems: Problems) -> model.Build:
             )
     return model.Build(
         name=canonicalize_name(build["name"]),
-        source=model.Source(
-            **{
-                str(key): str(value) if isinstance(value, str) else value
-                for key, value in source.items()
-            }
-        ),  # type: ignore[arg-type]
+        source=model.Source(**source),
         tools=_texts(build.get("tools", [])),
         packages=tuple(build.get("packages", [])),
         requires=tuple(build["requires"]) if "requires" in build else None,

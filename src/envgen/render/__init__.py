@@ -1,0 +1,1 @@
+"""Stage 3: a `Recipe` and its `Lock` become the output folder."""

@@ -1,0 +1,1 @@
+"""What the tests share: a project folder, real tools, and real servers on loopback."""

@@ -1,0 +1,79 @@
+"""A user's folder, in which the real command line runs."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+
+ENVGEN = [sys.executable, "-m", "envgen"]
+THIS_PYTHON = "{}.{}".format(*sys.version_info)
+
+
+class Project:
+    def __init__(self, path):
+        path.mkdir(parents=True, exist_ok=True)
+        self.path = path
+        self.env = dict(os.environ)
+
+    def write(self, name, text):
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return file
+
+    def recipe(self, text, name="demo"):
+        return self.write(f"recipes/{name}.yaml", text)
+
+    def run(self, *command, code=0, env=None, **options):
+        """Run any program here and assert its exit code; `code=None` accepts all."""
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run(
+            [str(part) for part in command],
+            env={**self.env, **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            **{"cwd": self.path, "timeout": 900, **options},
+        )
+        done.output = done.stdout + done.stderr
+        assert code in (None, done.returncode), f"exit {done.returncode}\n{done.output}"
+        return done
+
+    def envgen(self, *arguments, **options):
+        done = self.run(*ENVGEN, *arguments, **options)
+        assert "in main\n" not in done.stderr, f"envgen itself crashed\n{done.stderr}"
+        return done
+
+    def start(self, *arguments, **options):
+        """Start envgen as the leader of its own process group."""
+        return subprocess.Popen(
+            [*ENVGEN, *map(str, arguments)],
+            cwd=self.path,
+            env=self.env,
+            start_new_session=True,
+            text=True,
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **options},
+        )
+
+    def report(self, name="demo", *arguments, **options):
+        return json.loads(self.envgen("validate", name, "--json", *arguments, **options).stdout)
+
+    def prefix(self, name="demo"):
+        return self.path / ".envgen" / name
+
+    def output(self, name="demo", platform="linux-64"):
+        return self.path / "envs" / name / platform
+
+    def lock_file(self, name="demo"):
+        return self.path / "envs" / name / "envgen.lock"
+
+    def locked(self, name="demo", platform="linux-64"):
+        """{"conda": {name: entry}, "pip": {name: entry}}"""
+        lock = json.loads(self.lock_file(name).read_text())["platforms"][platform]
+        return {side: {p["name"]: p for p in lock.get(side, [])} for side in ("conda", "pip")}
+
+    def snapshot(self, folder="envs"):
+        files = (path for path in (self.path / folder).rglob("*") if path.is_file())
+        return {str(path.relative_to(self.path)): path.read_bytes() for path in files}
