@@ -1,6 +1,53 @@
 """Jinja filters that keep a user's text as text in each shell."""
 
-import shlex
+import re
 from collections.abc import Callable
 
-FILTERS: dict[str, Callable[..., str]] = {"sh": shlex.quote}
+
+def sh(value: object) -> str:
+    """One word for sh, bash and zsh."""
+    text = str(value)
+    if re.fullmatch(r"[\w@%+:,./-]+", text, re.ASCII):  # no "=": zsh expands =word
+        return text
+    # A raw carriage return would not survive a change of the file's line ends.
+    escapes = {"'": "'\"'\"'", "\r": "'\"$(printf '\\r')\"'"}
+    return "'" + "".join(escapes.get(char, char) for char in text) + "'"
+
+
+def fish(value: object) -> str:
+    """One word for fish, on one line."""
+    escapes = {"\\": "\\\\", "'": "\\'", "\n": "'\\n'", "\r": "'\\r'"}
+    return "'" + "".join(escapes.get(char, char) for char in str(value)) + "'"
+
+
+def csh(value: object) -> str:
+    """One word for tcsh, whether or not `backslash_quote` is set."""
+    escapes = {"\\": "'\\\\'", "'": "'\\''", "!": "'\\!'", "\n": "\\\n"}
+    return "'" + "".join(escapes.get(char, char) for char in str(value)) + "'"
+
+
+def ps1(value: object) -> str:
+    """A PowerShell string in printable ASCII, which no code page or curly quote can change."""
+    units = memoryview(str(value).encode("utf-16", "surrogatepass")).cast("H")[1:]
+    text = "".join(
+        "`" * (chr(unit) in '`"$') + chr(unit) if 32 <= unit < 127 else f"$([char]0x{unit:X})"
+        for unit in units
+    )
+    return f'"{text}"'
+
+
+def bat(value: object, delayed: bool = False) -> str:
+    """Text for a batch file, outside quotes. `delayed`: for when delayed expansion is on."""
+    text = str(value)
+    if delayed and "!" in text:  # only then does cmd take a second round of carets from the line
+        text = re.sub(r"[!^]", r"^\g<0>", text)
+    return re.sub(r'[\^&|<>()"]', r"^\g<0>", text).replace("%", "%%")
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    "sh": sh,
+    "fish": fish,
+    "csh": csh,
+    "ps1": ps1,
+    "bat": bat,
+}
