@@ -1,0 +1,1 @@
+"""Source builds: source -> patches and edits -> steps -> wheel."""

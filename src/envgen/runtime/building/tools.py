@@ -1,0 +1,75 @@
+"""Checks the programs that a build needs, before anything long starts."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any, Iterable, Mapping, Sequence
+
+from .. import process
+from ..errors import EnvgenError
+from .wheels import requirement_name
+
+
+def search_path(extra_dirs: Iterable[Path]) -> str:
+    return os.pathsep.join([*map(str, extra_dirs), os.environ.get("PATH") or os.defpath])
+
+
+def missing_tools(tools: Iterable[str], extra_dirs: Sequence[Path] = ()) -> list[str]:
+    """Each `NAME` or `NAME>=VERSION` that PATH does not satisfy, with the version that it has."""
+    missing = []
+    for tool in dict.fromkeys(tools):
+        name, _, oldest = (part.strip() for part in tool.partition(">="))
+        program = shutil.which(name, path=search_path(extra_dirs))
+        if program is None:
+            missing.append(tool)
+        elif oldest:
+            found = _version(program)
+            if found is None or _numbers(found) < _numbers(oldest):
+                missing.append(f"{tool} ({program} is {found or 'of no known version'})")
+    return missing
+
+
+def require(name: str, tools: Iterable[str], extra_dirs: Sequence[Path] = ()) -> None:
+    _refuse({name: missing_tools(tools, extra_dirs)})
+
+
+def require_tools(builds: Iterable[Mapping[str, Any]], extra_dirs: Sequence[Path] = ()) -> None:
+    """Name every missing tool at once. One that a build package brings is checked later."""
+    missing = {}
+    for build in builds:
+        packages = {requirement_name(line) for line in build["packages"]}
+        tools = [tool for tool in build["tools"] if requirement_name(tool) not in packages]
+        missing[build["name"]] = missing_tools(
+            tools + ["patch"] * bool(build["patches"]), extra_dirs
+        )
+    _refuse(missing)
+
+
+def _refuse(missing: Mapping[str, list[str]]) -> None:
+    lines = [
+        f"building {name} needs {', '.join(tools)}" for name, tools in missing.items() if tools
+    ]
+    if lines:
+        raise EnvgenError(
+            "\n".join(lines), "install what is missing, or put it on PATH, then run this again"
+        )
+
+
+def _version(program: str) -> str | None:
+    try:
+        output = process.run([program, "--version"], timeout=30).output
+    except process.CannotStart:
+        return None
+    # A distributor's note can come first, as in "gcc (crosstool-NG 1.24.0) 7.5.0".
+    for text in (re.sub(r"\(.*?\)", "", output), output):
+        found = re.search(r"\d+(\.\d+)+", text)
+        if found:
+            return found.group()
+    return None
+
+
+def _numbers(version: str) -> list[int]:
+    return [*map(int, version.split(".")), 0, 0, 0][:4]

@@ -1,0 +1,64 @@
+"""Lists, copies and compares source trees."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+from pathlib import Path
+from typing import Iterator
+
+from ..errors import InputError
+from ..files import cache_dir, digest_of, file_digest
+from ..prefix import META
+
+_NOT_SOURCE = (".git", ".hg", ".svn", ".envgen", "__pycache__", ".DS_Store")
+# A folder that holds one of these was made by a tool. It may be envgen's own output.
+_GENERATED = ("envgen.lock", META, "conda-meta", "pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG")
+
+
+def is_inside(path: Path, root: Path) -> bool:
+    """Whether `path` stays in `root` once every link is followed."""
+    real, real_root = Path(os.path.realpath(path)), Path(os.path.realpath(root))
+    return real == real_root or real_root in real.parents
+
+
+def source_files(root: Path) -> Iterator[Path]:
+    """The files and links of a working folder, without what tools have left in it."""
+    for path in sorted(root.iterdir()):
+        if path.name in _NOT_SOURCE or path.suffix == ".egg-info":
+            continue
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif path.is_dir() and not _is_generated(path):
+            yield from source_files(path)
+
+
+def _is_generated(folder: Path) -> bool:
+    return folder == cache_dir() or any((folder / name).exists() for name in _GENERATED)
+
+
+def manifest(root: Path) -> dict[str, str]:
+    return {
+        path.relative_to(root).as_posix(): (
+            f"-> {os.readlink(path)}" if path.is_symlink() else file_digest(path)
+        )
+        for path in source_files(root)
+    }
+
+
+def tree_digest(path: Path) -> str:
+    """The same on every machine: names and contents count, times and modes do not."""
+    if not path.is_dir():
+        raise InputError(f"there is no source folder {path}", "correct the build's `source.path`")
+    return digest_of(manifest(path))
+
+
+def copy_working_folder(root: Path, into: Path) -> None:
+    into.mkdir(parents=True)
+    for path in source_files(root):
+        copy = into / path.relative_to(root)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(path, copy, follow_symlinks=False)
+        if not copy.is_symlink():
+            copy.chmod(copy.stat().st_mode | stat.S_IWUSR)
