@@ -1,9 +1,11 @@
 """Matches a log against `signatures.json`, and fits the fix to the recipe and the host.
 
 A signature has an `id`, a `cause` and a `fix`; the first whose `match` and `when` hold is taken.
-One with no `match` is named by the validator itself. `blames` names the host condition under which
-the failure is the machine's and not the environment's. In a text, `{name}` is a group of the match,
-`{add SPEC}` says where to put a requirement, and `{conda SPEC}` is for one that only conda has.
+One with no `match` is named by the validator itself. `blames` is the host condition under which the
+failure is the machine's. `missing` names the group that holds a missing library or symbol.
+
+In a text, `{name}` is a group of the match, `{add SPEC}` says where to put a requirement, and
+`{conda SPEC}` does so for one that only conda has. Inside a SPEC, a group is written `$name`.
 """
 
 from __future__ import annotations
@@ -102,7 +104,9 @@ def _worded(signature: Facts, plan: Facts | None, host: Facts | None, values: Fa
         return _where_to_add(spec, verb == "conda ", plan)
 
     texts = {key: _FIELD.sub(fill, signature[key]) for key in ("cause", "fix")}
-    return {"id": signature["id"], **texts}
+    # With these, envgen can look through the environment's ELF files.
+    missing = {key: values[key] for key in signature.get("missing", [])}
+    return {"id": signature["id"], **texts, **missing}
 
 
 def _where_to_add(spec: str, conda_only: bool, plan: Facts | None) -> str:

@@ -1,0 +1,135 @@
+"""Adds to a loader's error what the ELF files say: who needs the thing, and who has it."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, MutableMapping
+from pathlib import Path
+from typing import Any
+
+from envgen.runtime.prefix import LIBRARY_LINKS, Prefix
+
+_SHOWN = 3
+
+
+def explain_libraries(report: Mapping[str, Any], prefix: Prefix) -> None:
+    """Rewrite, in place, each diagnosis that names a missing library or symbol."""
+    explained: dict[str, dict[str, str]] = {}  # many nodes usually fail in one way
+    for check in report["checks"]:
+        diagnosis = check["diagnosis"]
+        if diagnosis and check["status"] == "failed":
+            cause = diagnosis["cause"]
+            if cause not in explained:
+                explain_diagnosis(diagnosis, prefix)
+            diagnosis.update(explained.setdefault(cause, diagnosis))
+
+
+def explain_diagnosis(diagnosis: MutableMapping[str, str], prefix: Prefix) -> None:
+    if "library" in diagnosis:
+        _library(diagnosis, prefix)
+    elif "symbol" in diagnosis:
+        _symbol(diagnosis, prefix)
+
+
+def _library(diagnosis: MutableMapping[str, str], prefix: Prefix) -> None:
+    name, files = diagnosis["library"], _shared_objects(prefix)
+    users = [file for file in files if name in _needed(file)]
+    copies = [file for file in files if file.name == name and file.exists()]
+    stem = name.partition(".so")[0] + ".so."
+    others = [file for file in files if file.name.startswith(stem)]
+    facts = [f"it is needed by {_listed(users, prefix)}"] if users else []
+    if not copies:
+        facts.append("the environment does not have it")
+        if others:
+            facts[-1] += f", only {_listed(others, prefix)}"
+        if diagnosis["id"] == "library-missing":
+            diagnosis["fix"] = f"add the package that holds {name} to the recipe"
+    elif prefix.path / "lib" / name in copies:
+        facts.append(f"the environment has {_listed([prefix.path / 'lib' / name], prefix)}")
+        diagnosis["fix"] = f"add `{name}` to `libraries`"
+    else:
+        facts.append(f"the environment has {_listed(copies, prefix)}")
+        folder = copies[0].parent.relative_to(prefix.path).as_posix()
+        diagnosis["fix"] = f'add `LD_LIBRARY_PATH: ["${{prefix}}/{folder}"]` under paths'
+    diagnosis["cause"] = "; ".join([diagnosis["cause"], *facts])
+
+
+def _symbol(diagnosis: MutableMapping[str, str], prefix: Prefix) -> None:
+    files = [file for file in _shared_objects(prefix) if not file.is_symlink()]
+    defined = {file: _defines(file, diagnosis["symbol"]) for file in files}
+    users = [file for file in files if defined[file] is False]
+    providers = [file for file in files if defined[file]]
+    facts = [f"it is needed by {_listed(users, prefix)}"] if users else []
+    facts.append(
+        f"it is defined in {_listed(providers, prefix)}"
+        if providers
+        else "no library in the environment defines it"
+    )
+    diagnosis["cause"] = "; ".join([diagnosis["cause"], *facts])
+
+
+def _shared_objects(prefix: Prefix) -> list[Path]:
+    return sorted(
+        Path(folder, name)
+        for folder, _, names in os.walk(prefix.path)
+        for name in names
+        if (name.endswith(".so") or ".so." in name) and Path(folder).name != LIBRARY_LINKS
+    )
+
+
+@contextlib.contextmanager
+def _elf(file: Path) -> Iterator[Any]:
+    """The file, or None where it is a linker script or damaged."""
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
+    with contextlib.ExitStack() as stack:
+        try:
+            elf = ELFFile(stack.enter_context(file.open("rb")))
+        except (OSError, ELFError):
+            elf = None
+        stack.enter_context(contextlib.suppress(ELFError))
+        yield elf
+
+
+def _needed(file: Path) -> list[str]:
+    with _elf(file) as elf:
+        if elf and not file.is_symlink():
+            sections = elf.iter_sections("SHT_DYNAMIC")
+            return [tag.needed for section in sections for tag in section.iter_tags("DT_NEEDED")]
+    return []
+
+
+def _defines(file: Path, symbol: str) -> bool | None:
+    """False if the file only uses the symbol, and None if it does not know it."""
+    with _elf(file) as elf:
+        for table in elf.iter_sections("SHT_DYNSYM") if elf else ():
+            # Parsing every symbol of every library takes minutes; the names alone take none.
+            if symbol.encode() + b"\0" in table.stringtable.data():
+                for found in table.iter_symbols():
+                    if found.name == symbol:
+                        return bool(found["st_shndx"] != "SHN_UNDEF")
+    return None
+
+
+def _listed(files: list[Path], prefix: Prefix) -> str:
+    names = []
+    for file in files[:_SHOWN]:
+        owner = _owner(file, prefix)
+        names.append(
+            file.relative_to(prefix.path).as_posix() + (f" (from {owner})" if owner else "")
+        )
+    return ", ".join(names) + (f" and {len(files) - _SHOWN} more" if len(files) > _SHOWN else "")
+
+
+def _owner(file: Path, prefix: Prefix) -> str | None:
+    site = prefix.site_packages
+    with contextlib.suppress(OSError):
+        quoted = os.fsencode(f'"{file.relative_to(prefix.path).as_posix()}"')
+        for record in prefix.path.glob("conda-meta/*.json"):
+            if quoted in record.read_bytes():
+                return " ".join(record.stem.rsplit("-", 2)[:2])
+        line = os.fsencode(f"\n{Path(os.path.relpath(file, site)).as_posix()},")
+        for record in site.glob("*.dist-info/RECORD"):
+            if line in b"\n" + record.read_bytes():
+                return record.parent.stem.replace("-", " ")
+    return None
