@@ -81,7 +81,7 @@ def _prepare(
         if build["packages"]:
             toolbox.say(f"Installing the build packages of {name}")
             toolbox.install(build["packages"], work.packages)
-        work.record(packages=build["packages"], built_with=build["packages"], done=0)
+        work.rewind(packages=build["packages"], built_with=build["packages"])
     tools.require(name, build["tools"], dirs)
     if work.state.get("code") != code or not work.tree.is_dir():
         remove_path(work.staging)
@@ -90,11 +90,11 @@ def _prepare(
             edits.apply_patch(folder / patch, work.staging)
         for edit in build["edits"]:
             edits.apply_edit(edit, work.staging)
-        work.record(code=None, done=0)
+        work.rewind(code=None)
         work.adopt_staging()
         work.record(code=code)
     if work.state.get("python") != str(toolbox.python):
-        work.record(python=str(toolbox.python), done=0)
+        work.rewind(python=str(toolbox.python))
     work.record(env=build["env"])
 
 

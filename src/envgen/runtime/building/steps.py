@@ -44,6 +44,8 @@ def program_dirs(work: WorkFolder, toolbox: Toolbox) -> list[Path]:
     # A prefix for another platform holds programs that cannot run here.
     if toolbox.prefix and toolbox.prefix in toolbox.python.parents:
         found += Prefix(toolbox.prefix).program_dirs
+    elif str(toolbox.python.parent) not in os.get_exec_path():
+        found.append(toolbox.python.parent)  # cmake and make look for Python by name
     return found
 
 
@@ -105,6 +107,8 @@ def run_step(
         how = f"exit code {result.code}" if result.code > 0 else f"signal {-result.code}"
         excerpt = first_error.excerpt()
         found = diagnose(excerpt, plan) or diagnose(process.tail(result.output, 40), plan)
+        if found and found["id"] in ("module-missing", "setuptools-missing"):
+            found["fix"] = "add the package that provides it to the build's `packages`"
         lines = [f"it ended with {how}", textwrap.indent(excerpt, "    ")]
         lines += [f"cause ({found['id']}): {found['cause']}"] if found else []
         raise EnvgenError("\n".join(filter(None, lines)), found["fix"] if found else None)

@@ -45,6 +45,12 @@ class WorkFolder:
             return "a build package has changed"
         return None
 
+    def rewind(self, **changes: object) -> None:
+        """Run every step again, over the objects so far. cmake starts from nothing."""
+        if self.state.get("configured"):
+            changes["attempt"] = {"caches": {}}
+        self.record(done=0, **changes)
+
     def adopt_staging(self) -> None:
         """Make the tree match `staging`, touching only what differs, so that make redoes the least."""
         new, old = manifest(self.staging), read_json(self._manifest_file)
@@ -78,7 +84,8 @@ class WorkFolder:
             if attempt["caches"] is not None:
                 cmake.restore_caches(self.tree, attempt["caches"])
         caches = cmake.read_caches(self.tree) if cmake_options else None
-        self.record(attempt={"caches": caches})
+        configured = bool(cmake_options or self.state.get("configured"))
+        self.record(attempt={"caches": caches}, configured=configured)
 
     def finish_step(self, steps_done: Sequence[object]) -> None:
         ran = max(self.state.get("ran", []), steps_done, key=len)
