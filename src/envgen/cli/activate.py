@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-
 from envgen.cli.options import PrefixOption, Target
 
 if TYPE_CHECKING:

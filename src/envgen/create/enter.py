@@ -82,19 +82,20 @@ def script(prefix: Prefix, extension: str) -> str:
             write_atomic(file, text.replace("\n", "\r\n") if extension == "bat" else text)
         return file
 
-    leave, leave_inherited = (
-        each and save("leave", "envgen_deactivate", visit=each) for each in (visit, inherited)
-    )
+    leave = save("leave", "envgen_deactivate", visit=visit)
+    leave_inherited = inherited and save("leave", "envgen_deactivate", visit=inherited)
+    if extension == "bat":  # where the command is that file, found on PATH
+        visit = _visit(prefix, extension, leave.parent)
     file = save("enter", "enter", visit=visit, leave=leave, leave_inherited=leave_inherited)
     return f"source {quoting.csh(file)}\n" if extension == "csh" else _call(file)
 
 
-def _visit(prefix: Prefix, extension: str) -> Visit:
+def _visit(prefix: Prefix, extension: str, *also_on_path: Path) -> Visit:
     variables = {**activation.prefix_variables(prefix), _ACTIVE: str(prefix.path)}
     changes = Changes.of(
         SHELL_OWNER,
         {name: Value((value,)) for name, value in variables.items()},
-        {"PATH": [Value((str(folder),)) for folder in prefix.program_dirs]},
+        {"PATH": [Value((str(folder),)) for folder in (*prefix.program_dirs, *also_on_path)]},
         prefix_variable="",
         windows=sys.platform == "win32",
     )

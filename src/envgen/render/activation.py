@@ -9,8 +9,9 @@ from envgen.render.templating import Templates
 from envgen.runtime.activation_state import added_name, old_name
 from envgen.runtime.prefix import LIBRARY_LINKS
 
-UNIX_EXTENSIONS = ("sh",)
-WINDOWS_EXTENSIONS = ("sh",)  # sh is for Git Bash
+UNIX_EXTENSIONS = ("sh", "fish", "csh", "ps1")
+WINDOWS_EXTENSIONS = ("bat", "ps1", "sh")  # sh is for Git Bash
+_LOADER_PATH = "LD_LIBRARY_PATH"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,13 @@ class Changes:
     prefix_variable: str
     windows: bool
 
+    @property
+    def text(self) -> str:
+        """All the literal text, for a script to see which characters it must carry."""
+        values = [setting.pieces for setting in self.settings]
+        values += [entry for each in self.paths for entry in each.entries]
+        return "".join(piece for pieces in values for piece in pieces)
+
     @classmethod
     def of(
         cls,
@@ -65,13 +73,17 @@ class Changes:
 
 def activation_files(variant: Variant, templates: Templates) -> dict[str, str]:
     """The text of each script, by its path in the rendered folder."""
-    paths = dict(variant.paths)
-    if variant.libraries:
-        links = Value(("", f"/{LIBRARY_LINKS}"))
-        paths["LD_LIBRARY_PATH"] = (links, *paths.get("LD_LIBRARY_PATH", ()))
+    env, paths = dict(variant.env), dict(variant.paths)
+    if variant.libraries and _LOADER_PATH in env:
+        first, *rest = env[_LOADER_PATH].pieces
+        env[_LOADER_PATH] = Value(
+            ("", f"/{LIBRARY_LINKS}{':' * bool(first or rest)}{first}", *rest)
+        )
+    elif variant.libraries:
+        paths[_LOADER_PATH] = (Value(("", f"/{LIBRARY_LINKS}")), *paths.get(_LOADER_PATH, ()))
     changes = Changes.of(
         "_".join(re.findall("[A-Z0-9]+", variant.name.upper())) or "RECIPE",
-        variant.env,
+        env,
         paths,
         "VIRTUAL_ENV" if variant.kind == "venv" else "CONDA_PREFIX",
         variant.is_windows,

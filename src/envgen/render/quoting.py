@@ -36,12 +36,9 @@ def ps1(value: object) -> str:
     return f'"{text}"'
 
 
-def bat(value: object, delayed: bool = False) -> str:
-    """Text for a batch file, outside quotes. `delayed`: for when delayed expansion is on."""
-    text = str(value)
-    if delayed and "!" in text:  # only then does cmd take a second round of carets from the line
-        text = re.sub(r"[!^]", r"^\g<0>", text)
-    return re.sub(r'[\^&|<>()"]', r"^\g<0>", text).replace("%", "%%")
+def bat(value: object) -> str:
+    """Text for a batch file, outside quotes and with delayed expansion off."""
+    return re.sub(r'[\^&|<>()"]', r"^\g<0>", str(value)).replace("%", "%%")
 
 
 FILTERS: dict[str, Callable[..., str]] = {

@@ -1,6 +1,6 @@
 """The exported variables in which the activation scripts remember how to undo themselves.
 
-`_ENVGEN_<owner>__<NAME>_OLD` is "was" if NAME was unset, else "was=" and its value. It is never
+`_ENVGEN_<owner>__<NAME>_OLD` is "NAME" if that was unset, else "NAME=" and its value. It is never
 empty, because cmd cannot hold that. For a path list, `..._ADDED` holds the entries put in front.
 """
 
@@ -30,16 +30,16 @@ def undone(environ: Mapping[str, str]) -> dict[str, str]:
         if key.startswith("_ENVGEN_") and key.endswith("_OLD")
     ]
     for owner, _, name in sorted(marked, reverse=True):  # SHELL_OWNER came first, so it goes last
-        old = result.pop(old_name(owner, name), "was")
+        _, was_set, old = result.pop(old_name(owner, name), "").partition("=")
         added = result.pop(added_name(owner, name), None)
-        value = old[len("was=") :]
+        value = old
         if added is not None:
             entries = result.get(name, "").split(os.pathsep)
             for entry in added.split(os.pathsep):
                 if entry in entries:
                     entries.remove(entry)
             value = os.pathsep.join(entries)
-        if value or old == "was=":
+        if value or (was_set and not old):
             result[name] = value
         else:
             result.pop(name, None)
