@@ -7,9 +7,9 @@ from envgen.recipe.specs import CondaSpec, PipSpec
 
 
 def merge(base: dict[str, Any], over: dict[str, Any], parent: str = "") -> dict[str, Any]:
-    merged = dict(base)
+    merged = dict(base) if parent else _without_replaced_python(base, over)
     for key, value in over.items():
-        old = base.get(key)
+        old = merged.get(key)
         if isinstance(old, dict):
             merged[key] = merge(old, value, key)
         elif not isinstance(old, list) or key == "platforms":
@@ -20,6 +20,17 @@ def merge(base: dict[str, Any], over: dict[str, Any], parent: str = "") -> dict[
             replaced = {_identity(item) for item in value}
             merged[key] = [item for item in old if _identity(item) not in replaced] + value
     return merged
+
+
+def _without_replaced_python(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """The `python` key and a conda spec for python are one package, so each replaces the other."""
+    kept = dict(base)
+    if any(spec.name == "python" for spec in over.get("conda", {}).get("packages", [])):
+        kept.pop("python", None)
+    if "python" in over and "packages" in base.get("conda", {}):
+        others = [spec for spec in base["conda"]["packages"] if spec.name != "python"]
+        kept["conda"] = base["conda"] | {"packages": others}
+    return kept
 
 
 def _identity(item: Any) -> Hashable:

@@ -68,7 +68,7 @@ class Scalar:
 
     def schema(self) -> dict[str, Any]:
         pattern = {"pattern": f"^(?:{self.pattern})$"} if self.pattern else {}
-        return {"type": ["string", "number", "boolean"], **pattern}
+        return {"type": ["string", "number", "boolean", "null"], **pattern}
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Choice:
         return None
 
     def schema(self) -> dict[str, Any]:
-        return {"enum": list(self.options)}
+        return {"enum": [*self.options, None]}
 
 
 class Flag:
@@ -95,7 +95,7 @@ class Flag:
         return None
 
     def schema(self) -> dict[str, Any]:
-        return {"type": "boolean"}
+        return {"type": ["boolean", "null"]}
 
 
 @dataclass(frozen=True)

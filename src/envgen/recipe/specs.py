@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import parse_qs
 
-from packaging.markers import Marker
+from packaging.markers import InvalidMarker, Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
@@ -19,7 +19,8 @@ MAX_SPEC_LENGTH = 2000
 ARCHIVES = (".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _BRACKET_CHANNEL = re.compile(r"""(?<=[\[,])\s*channel\s*=\s*['"]?([^'",\]]+)['"]?\s*,?""")
 _SUBDIR = re.compile(r"/(noarch|(linux|osx|win)-\w+)$")
-_HASH = re.compile(r"\s+--hash[= ]\s*sha256:([0-9a-f]{64})")
+_HASH = re.compile(r"\s--hash[= ]\s*sha256:([0-9a-fA-F]{64})(?!\S)")
+_BUILD = re.compile(r"[\w.*+!?|-]+|\^.*\$")
 _NAMED = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*@\s*(\S.*)")
 _OPTION_KEYS = {
     "--pre": "pre: true",
@@ -59,7 +60,13 @@ def parse_conda(text: str, where: Where | None = None) -> CondaSpec:
     try:
         spec = MatchSpec(rest)
     except InvalidMatchSpecError as error:
-        raise ValueError(f"'{text}' is not a conda spec: {error}") from None
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"'{text}' is not a conda spec: {cause}") from None
+    # rattler takes any third word for a build, which then matches nothing.
+    if spec.build and not _BUILD.fullmatch(spec.build):
+        raise ValueError(
+            f"'{text}' is not a conda spec: '{spec.build}' is not a build; join versions with ','"
+        )
     channel = urls.braced(_SUBDIR.sub("", channel.strip().rstrip("/")))
     return CondaSpec(spec.name.normalized, str(spec), channel or None, where)
 
@@ -103,9 +110,11 @@ def local_path(path: Path, start: Path) -> str:
 
 def parse_pip(text: str, folder: Path, where: Where | None = None) -> PipSpec:
     """Relative paths start from `folder`."""
-    hashes = tuple(sorted(set(_HASH.findall(text))))
+    hashes = tuple(sorted({digest.lower() for digest in _HASH.findall(text)}))
     text = _HASH.sub("", text).strip()
     _require_one_short_line(text)
+    if re.search(r"\s--hash\b", text):
+        raise ValueError("a hash is written --hash=sha256: and 64 hex digits")
     editable = re.match(r"(-e\s*|--editable[=\s]\s*)", text)
     text = text[editable.end() :] if editable else text
     if option := re.search(r"(?:^|\s)(--[a-z][\w-]*|^-[a-z])", text):
@@ -114,11 +123,11 @@ def parse_pip(text: str, folder: Path, where: Where | None = None) -> PipSpec:
         raise ValueError(f"'{option[1]}' is an option of pip, not a package; {advice}")
     named = _NAMED.fullmatch(text)
     head = text.split(";")[0].strip()
-    if named or editable or re.search(r"^[.$]|[/\\]", head) or head.endswith(ARCHIVES):
+    if named or editable or re.search(r"^[.$]|^git\+|[/\\]", head) or head.endswith(ARCHIVES):
         return _parse_direct(named, text, folder, bool(editable), hashes, where)
     try:
         parsed = Requirement(text)
-    except InvalidRequirement as error:
+    except (InvalidRequirement, RecursionError) as error:
         single = re.fullmatch(r"[\w.\[\],-]+\s*=[^=].*", text)
         cause = "pip pins with '==', not '='" if single else str(error).splitlines()[0]
         raise ValueError(f"'{text}' is not a pip requirement: {cause}") from None
@@ -157,15 +166,24 @@ def _parse_direct(
             raise ValueError("only a local folder can be editable; remove '-e'")
         location, _, fragment = urls.braced(location).partition("#")
         fields = {key: values[0] for key, values in parse_qs(fragment).items()}
-        name = name or fields.get("egg", "")
-        hashes += (fields["sha256"],) if "sha256" in fields else ()
+        if egg := re.match(r"([\w.-]+)(?:\[(.*)\])?", fields.get("egg", "")):
+            name, extras = name or egg[1], extras or egg[2] or ""
+        if "sha256" in fields:
+            if not re.fullmatch(r"[0-9a-fA-F]{64}", fields["sha256"]):
+                raise ValueError("'#sha256=' takes 64 hex digits")
+            hashes = tuple(sorted({*hashes, fields["sha256"].lower()}))
         location += f"#subdirectory={fields['subdirectory']}" if "subdirectory" in fields else ""
+    elif location.startswith(("git+", "git@")):
+        raise ValueError(f"'{location}' is not a git URL; write git+https://... or git+ssh://...")
     else:
         location = os.path.normpath(folder / portable_path(location))
     if not name and location.endswith(".whl"):
         name = re.split(r"[/\\]", location)[-1].split("-")[0]
     name = canonicalize_name(name, validate=True) if name else ""
-    condition = str(Marker(marker[0])) if marker else ""
+    try:
+        condition = str(Marker(marker[0])) if marker else ""
+    except (InvalidMarker, RecursionError):
+        raise ValueError(f"'{marker[0]}' is not an environment marker") from None
     return PipSpec(
         kind, name or None, _extras(extras), "", location, condition, editable, hashes, where
     )

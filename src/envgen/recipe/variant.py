@@ -16,6 +16,8 @@ from envgen.support.text import Where
 
 DEFAULT_CHANNEL = "conda-forge"
 DEFAULT_VENV_PYTHON = "3.12"
+DEFAULT_GLIBC = "2.28"
+DEFAULT_MACOS = "13.0"
 DEFAULT_TIMEOUT = 300
 OLDEST_PYTHON = (3, 7)
 
@@ -102,11 +104,11 @@ def _check_python(python: Any, kind: str, problems: Problems) -> None:
 
 
 def _system(system: dict[str, Any], platform: str) -> model.System:
-    glibc = str(system.get("glibc", "2.39" if platform == "linux-riscv64" else "2.28"))
+    glibc = str(system.get("glibc", "2.39" if platform == "linux-riscv64" else DEFAULT_GLIBC))
     is_mac = platform.startswith("osx-")
     return model.System(
         glibc=glibc if platform.startswith("linux-") else None,
-        macos=str(system.get("macos", "13.0")) if is_mac else None,
+        macos=str(system.get("macos", DEFAULT_MACOS)) if is_mac else None,
         cuda=str(system["cuda"]) if "cuda" in system and not is_mac else None,
     )
 

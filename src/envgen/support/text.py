@@ -10,6 +10,7 @@ from typing import NamedTuple
 from envgen.runtime.errors import InputError
 
 MAX_FILE_BYTES = 16 << 20
+STDIN = Path("<stdin>")  # its name in messages
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -23,7 +24,7 @@ class Where(NamedTuple):
     line: int
 
     def __str__(self) -> str:
-        return f"{shown(self.file)}:{self.line}"
+        return f"{shown(self.file)}:{self.line}" if self.line else shown(self.file)
 
 
 def shown(path: Path) -> str:
@@ -40,7 +41,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """The file's text, with "\\n" line ends. The path `-` is standard input."""
     try:
         if str(path) == "-":
-            data = sys.stdin.buffer.read(limit + 1)
+            path, data = STDIN, sys.stdin.buffer.read(limit + 1) if sys.stdin else b""
         else:
             with path.open("rb") as file:
                 data = file.read(limit + 1)

@@ -14,6 +14,7 @@ from envgen.support.text import Where
 
 MAX_DEPTH = 50
 MAX_ALIASED_VALUES = 100_000
+_CHARACTERS_PER_VALUE = 100  # so that a long text counts as many values when aliased
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -106,6 +107,7 @@ class _Builder:
         node: Node
         if isinstance(event, yaml.ScalarEvent):
             node = Text.at(event.value, where, not event.style and event.value in _NULLS)
+            self.values += len(node) // _CHARACTERS_PER_VALUE
             if event.tag and not event.tag.startswith("tag:yaml.org,2002:str"):
                 raise InputError(f"{where}: '{event.tag}' reads as a YAML tag", "quote the value")
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -144,7 +146,8 @@ class _Builder:
                 for source in value if isinstance(value, Items) else [value]:
                     if not isinstance(source, Map):
                         raise InputError(f"{key.where}: '<<' takes a mapping")
-                    inherited = Map(source | inherited)
+                    for name, item in source.items():
+                        inherited.setdefault(name, item)
             elif key in result:
                 first = next(known for known in result if known == key).where.line
                 raise InputError(
@@ -154,6 +157,10 @@ class _Builder:
             else:
                 result[key] = value
         return Map(inherited | result) if inherited else result
+
+
+class Inline(list[Any]):
+    """A list that `dump` writes on one line."""
 
 
 def dump(value: object) -> str:
@@ -172,6 +179,10 @@ class _Dumper(yaml.SafeDumper):
         style = None if value.isprintable() else '"'
         return self.represent_scalar("tag:yaml.org,2002:str", str(value), style)
 
+    def represent_inline(self, value: Inline) -> yaml.SequenceNode:
+        return self.represent_sequence("tag:yaml.org,2002:seq", value, flow_style=True)
 
+
+_Dumper.add_representer(Inline, _Dumper.represent_inline)
 _Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(Text, _Dumper.represent_text)
