@@ -1,0 +1,62 @@
+"""`import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def import_command(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="The file, or - for standard input.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="RECIPE",
+            help="The recipe to write, or - to print it. Default: recipes/NAME.yaml.",
+        ),
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help="Default: the environment's own name."),
+    ] = None,
+    prefix: Annotated[
+        Path | None,
+        typer.Option("--prefix", metavar="DIR", help="Read a conda environment or venv instead."),
+    ] = None,
+    loosen: Annotated[
+        bool, typer.Option("--loosen", help="Drop builds, hashes and indirect packages.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing recipe.")] = False,
+) -> None:
+    """Turn an environment file, a package list or install commands into a recipe."""
+    import shlex
+    import sys
+
+    from envgen.importing.convert import import_file, import_prefix, save
+    from envgen.runtime.errors import InputError
+    from envgen.support import ui
+    from envgen.support.text import shown
+
+    prints = str(output) == "-"
+    output = None if prints else output
+    if file and not prefix:
+        imported = import_file(file, name=name, output=output, loosen=loosen)
+    elif prefix and not file:
+        imported = import_prefix(prefix, name=name, output=output, loosen=loosen)
+    else:
+        raise InputError(
+            "give one thing to import", "a FILE, - for standard input, or --prefix DIR"
+        )
+    if prints:
+        sys.stdout.buffer.write(imported.text.encode())
+    else:
+        save(imported, force)
+    for finding in imported.findings:
+        ui.warn(finding)
+    if not prints:
+        path = shown(imported.recipe.path)
+        ui.say(f"Read {imported.format} and wrote {path}. Next: envgen create {shlex.quote(path)}")

@@ -1,0 +1,173 @@
+"""Infers what an input leaves unsaid: the machine it needs, and how to check it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from envgen.importing import known
+from envgen.importing.conda_specs import DEFAULTS_REASON
+from envgen.importing.draft import CondaEntry, Draft, PipEntry, version_key
+from envgen.recipe import variables
+from envgen.recipe.variant import (
+    DEFAULT_CHANNEL,
+    DEFAULT_GLIBC,
+    DEFAULT_MACOS,
+    DEFAULT_VENV_PYTHON,
+    OLDEST_PYTHON,
+)
+from envgen.support.yamltree import Inline
+
+CUDA_PACKAGES = (
+    *("cuda-version", "cudatoolkit", "pytorch-cuda", "cuda-toolkit", "cuda", "cuda-runtime"),
+    *("cuda-cudart", "cuda-nvcc"),
+)
+KERNEL_OF_PACKAGE = {
+    "pyopencl": {"kernel": "opencl-add"},
+    "numba-cuda": {"kernel": "numba-cuda"},
+    "mindspore": {"kernel": "mindspore-add"},
+    "mindspore-gpu": {"kernel": "mindspore-add", "device": "gpu"},
+    "paddlepaddle": {"kernel": "paddle-add"},
+    "paddlepaddle-gpu": {"kernel": "paddle-add", "device": "gpu"},
+}
+_MOST_IMPORTS = 8
+_OWN_EXTENSIONS = ["ctypes", "sqlite3", "ssl", "zlib"]  # Python's, each with a native library
+
+
+def complete(draft: Draft) -> None:
+    _settle_channels(draft)
+    _settle_system(draft)
+    _settle_python(draft)
+    _drop_unfit_variables(draft)
+    _warn_of_two_sources(draft)
+
+
+def _settle_channels(draft: Draft) -> None:
+    is_complete = bool(draft.conda) and all(entry.channel for entry in draft.conda)
+    if is_complete and not draft.channels and not any(e.is_channel_typed for e in draft.conda):
+        counts = Counter(entry.channel or "" for entry in draft.conda)
+        draft.channels = [channel for channel, _ in counts.most_common()]
+    names_defaults = any(note.reason == DEFAULTS_REASON for note in draft.notes)
+    if names_defaults or not draft.channels:
+        draft.channels.append(DEFAULT_CHANNEL)
+    elif draft.has_defaults and not is_complete and DEFAULT_CHANNEL not in draft.channels:
+        draft.note(f"{DEFAULT_CHANNEL} is added last, where conda would add its default channels")
+        draft.channels.append(DEFAULT_CHANNEL)
+    if not any(entry.build for entry in draft.conda):  # then the advice on builds is noise
+        short = DEFAULTS_REASON.partition(". ")[0]
+        draft.notes = [
+            note._replace(reason=short) if note.reason == DEFAULTS_REASON else note
+            for note in draft.notes
+        ]
+
+
+def _settle_system(draft: Draft) -> None:
+    for entry in draft.conda:
+        if entry.name.startswith("sysroot_linux") and entry.pin:
+            draft.needs_system("glibc", ".".join(map(str, version_key(entry.pin)[:2])))
+    for key, default in (("glibc", DEFAULT_GLIBC), ("macos", DEFAULT_MACOS)):
+        if version_key(draft.system.get(key, "")) <= version_key(default):
+            draft.system.pop(key, None)
+    toolkits = [entry for name in CUDA_PACKAGES for entry in draft.conda if entry.name == name]
+    lowest = (re.match(r"[>=~]*([0-9]+)(?:\.([0-9]+))?", entry.version) for entry in toolkits)
+    versions = [f"{match[1]}.{match[2] or 0}" for match in lowest if match]
+    for version in versions[:1] or _wheel_toolkits(draft):
+        draft.needs_system("cuda", version)
+    if toolkits and "cuda" not in draft.system:
+        reason = "it has no version, so set system.cuda to what your driver supports"
+        draft.note(reason, toolkits[0].name, toolkits[0].where)
+
+
+def _wheel_toolkits(draft: Draft) -> Iterator[str]:
+    """The CUDA versions that pip packages and their indexes are named after."""
+    for entry in draft.pip:
+        spec = entry.spec
+        if entry.name.startswith("nvidia-cuda-runtime") and entry.pin:
+            yield ".".join(map(str, version_key(entry.pin)[:2]))
+        elif local := re.search(r"\+\w*cu([0-9]{1,2})([0-9])\b", spec.specifier):
+            yield f"{local[1]}.{local[2]}"
+        for word in (entry.name, *spec.extras):
+            if named := re.search(r"(?:^|-)cu(?:da)?(1[0-9])([0-9]?)(?![0-9])", word):
+                yield f"{named[1]}.{named[2] or 0}"
+    for index in (draft.index, *draft.extra_indexes):
+        if named := re.search(r"/cu([0-9]{1,2})([0-9])$", str(index)):
+            yield f"{named[1]}.{named[2]}"
+
+
+def is_too_old(version: str) -> bool:
+    numbers = version_key(version)
+    return numbers[:2] < OLDEST_PYTHON and numbers != (3,)
+
+
+def _settle_python(draft: Draft) -> None:
+    if draft.kind == "conda":
+        for entry in draft.conda:
+            if entry.name == "python" and entry.pin and is_too_old(entry.pin):
+                reason = (
+                    "kept, but envgen's checks need Python 3.7 or newer; raise it before locking"
+                )
+                draft.note(reason, f"python {entry.pin}", entry.where)
+        if any(entry.name == "python" for entry in draft.conda):
+            draft.python = None
+    if draft.python and is_too_old(draft.python):
+        draft.note(
+            f"Python {draft.python} is raised to 3.7, the oldest that envgen's checks run on"
+        )
+        draft.python = "3.7"
+    has_python = draft.python or any(entry.name == "python" for entry in draft.conda)
+    limits = [] if has_python else sorted(_python_limits(draft), key=lambda x: version_key(x[0]))
+    if limits:
+        draft.python, pinned = limits[0]
+        reason = f"the input names no Python; {draft.python} is the newest with wheels for this"
+        draft.note(reason, pinned.spec.line(), pinned.where)
+    elif draft.kind == "venv" and not has_python:
+        draft.python = DEFAULT_VENV_PYTHON
+        draft.note(f"the input names no Python, so the recipe takes {draft.python}")
+
+
+def _python_limits(draft: Draft) -> Iterator[tuple[str, PipEntry]]:
+    """Each old pin that has no wheel for the default Python, with the newest Python that has one."""
+    for entry in draft.pip:
+        if entry.pin and not entry.spec.marker:
+            for minor, first in enumerate(known.FIRST_WHEELS.get(entry.name, ()), 8):
+                if version_key(entry.pin) < version_key(first):
+                    yield f"3.{minor - 1}", entry
+
+
+def _drop_unfit_variables(draft: Draft) -> None:
+    for platform in draft.platforms:
+        for where, key, cause in list(variables.faults(draft.env, draft.paths, platform)):
+            section, _, name = key.partition(".")
+            held: dict[Any, Any] = draft.env if section == "env" else draft.paths
+            held.pop(name, None)
+            draft.note(f"left out: {cause}", name, where)
+
+
+def pip_name(entry: CondaEntry) -> str:
+    return known.PIP_NAMES.get(entry.name) or canonicalize_name(entry.name)
+
+
+def _warn_of_two_sources(draft: Draft) -> None:
+    from_conda: dict[str, list[CondaEntry]] = {}
+    for conda in draft.conda:
+        if conda.name not in known.NOT_THE_SAME:
+            from_conda.setdefault(pip_name(conda), []).append(conda)
+    for pip in draft.pip:
+        shared = [platform for platform in draft.platforms if pip.is_on(platform)]
+        if any(conda.is_on(name) for conda in from_conda.get(pip.name, ()) for name in shared):
+            reason = "asked of both conda and pip; conda's is installed, and must fit pip's version"
+            draft.note(reason, pip.name, pip.where)
+
+
+def checks(draft: Draft, platform: str) -> list[dict[str, Any]]:
+    """The kernels that the packages call for, else an import of the best-known among them."""
+    names = {pip_name(entry) for entry in draft.conda if entry.is_on(platform)}
+    names |= {entry.name for entry in draft.pip if entry.is_on(platform) and not entry.spec.marker}
+    kernels = {
+        check["kernel"]: dict(check) for name, check in KERNEL_OF_PACKAGE.items() if name in names
+    }
+    modules = dict.fromkeys(module for name, module in known.MODULES.items() if name in names)
+    imports: dict[str, Any] = {"import": Inline(list(modules)[:_MOST_IMPORTS] or _OWN_EXTENSIONS)}
+    return [*kernels.values()] or [imports]
