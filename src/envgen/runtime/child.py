@@ -77,10 +77,10 @@ def _start(
     try:
         return process.run([python, ENTRY, "probe", job_file], env=env, cwd=work, timeout=timeout)
     except process.CannotStart as error:
-        # Under qemu-user with no binfmt entry, the kernel cannot start this very Python again.
-        if error.errno == errno.ENOEXEC and os.path.samefile(python, sys.executable):
-            return process.run_forked(in_fork, env, timeout, job_file.with_name("log"))
-        return process.Result(127, error.message)
+        if error.errno != errno.ENOEXEC or not os.path.samefile(python, sys.executable):
+            return process.Result(127, error.message)
+    # Under qemu-user with no binfmt entry, the kernel cannot start this very Python again.
+    return process.run_forked(in_fork, env, timeout, job_file.with_name("log"))
 
 
 def _shortened(log: str) -> str:

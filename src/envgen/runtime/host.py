@@ -58,6 +58,8 @@ def _read(path: str | Path) -> str:
 
 
 def _cpu_info(key: str) -> str:
+    if _emulator():  # the file describes the real processor
+        return ""
     found = re.search(rf"^(?:{key})\s*: (.*)", _read("/proc/cpuinfo"), re.M)
     return found.group(1).strip() if found else ""
 

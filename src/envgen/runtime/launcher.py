@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import json
 import os
-import platform
 import re
 import shlex
 import sys
@@ -15,7 +14,7 @@ from typing import Any, Mapping
 from . import process
 from .child import ENTRY
 from .errors import InputError
-from .node import run_node
+from .node import node_name, run_node
 
 # Launchers merge the tasks' output, label it and cut long lines. So a message travels in numbered
 # pieces, each short enough to be written at once, and each found wherever it is in a line.
@@ -41,7 +40,7 @@ def main(order: str) -> int:
         for number, piece in enumerate(pieces):
             os.write(1, f"<envgen {task} {subject} {number}/{len(pieces)} {piece}>\n".encode())
 
-    send("start", platform.node())
+    send("start", node_name())
     send("result", run_node(_decode(order)))
     return 0
 
@@ -84,4 +83,9 @@ def launch(
         for task in dict.fromkeys(task for task, _ in received)
     ]
     said = "\n".join(line for line in result.output.splitlines() if not _PIECE.search(line))
-    return sorted(nodes, key=lambda node: str(node["name"])), result._replace(output=said)
+    nodes.sort(key=lambda node: str(node["name"]))
+    names = [node["name"] for node in nodes]
+    for position, node in enumerate(nodes):
+        if names.count(node["name"]) > 1:  # several tasks on one node
+            node["name"] += f"/{position - names.index(node['name'])}"
+    return nodes, result._replace(output=said)

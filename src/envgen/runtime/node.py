@@ -10,6 +10,7 @@ from typing import Any, Iterator, Mapping
 from . import host
 from .activation import activated_environ
 from .child import clean_environ, run_job
+from .errors import EnvgenError
 from .kernels import KERNELS
 from .prefix import Prefix
 
@@ -25,19 +26,31 @@ _FALLBACKS = {
 }
 
 
+def node_name() -> str:
+    return os.environ.get("SLURMD_NODENAME") or platform.node()
+
+
 def run_node(order: Mapping[str, Any]) -> dict[str, Any]:
     """`order` has `prefix`, `folder`, `libraries`, `checks`, `all_devices` and `opencl`."""
     prefix = Prefix(Path(os.path.abspath(order["prefix"])))
     base = clean_environ(os.environ)
-    env = activated_environ(prefix, base)
+    fault = None
+    try:
+        env = activated_environ(prefix, base)
+    except EnvgenError as error:
+        env, fault = (
+            base,
+            {"id": "activation-failed", "cause": error.message, "fix": error.hint or ""},
+        )
     facts = {**host.basic_facts(), "nvidia": host.nvidia_facts(env)}
     if order["opencl"]:
         facts["opencl"] = host.opencl_facts(base)
     return {
-        "name": platform.node(),
+        "name": node_name(),
         "host": facts,
         "warnings": _path_warnings(env),
-        "outcomes": list(_outcomes(order, prefix, env)),
+        "activation_fault": fault,
+        "outcomes": [] if fault else list(_outcomes(order, prefix, env)),
     }
 
 

@@ -33,7 +33,7 @@ def main(job_file: str) -> int:
 
     if sys.platform != "win32":  # there it also reports exceptions that a driver handles itself
         faulthandler.enable()
-    faulthandler.dump_traceback_later(max(job["timeout"] - 1, job["timeout"] * 0.8))
+    faulthandler.dump_traceback_later(max(job["timeout"] - 5, job["timeout"] / 2))  # shows a hang
     try:
         _JOBS[job["kind"]](job, record)
     except SystemExit as stop:

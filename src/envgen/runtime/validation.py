@@ -41,6 +41,8 @@ def validate(
     nodes, trouble = _run(prefix, folder, plan, launcher, all_devices)
     for node in nodes:
         place = {"node": node["name"]} if launcher is not None else {}
+        if node["activation_fault"]:
+            rows.append(row("activation", "failed", node["activation_fault"], **place))
         rows += [{**judge(done, plan, node["host"]), **place} for done in node["outcomes"]]
         warnings += node["warnings"]
         warnings += [
