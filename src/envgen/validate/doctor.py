@@ -1,5 +1,6 @@
 """Judges a lock against a machine's facts, before anything is downloaded."""
 
+import dataclasses
 import os
 import re
 import shutil
@@ -10,12 +11,14 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from envgen.lock.model import PlatformLock
+from envgen.lock.staleness import platform_reasons
 from envgen.recipe.model import Variant
 from envgen.runtime import host as this_host
 from envgen.runtime.building.tools import missing_tools
 from envgen.support.text import size_text
 from envgen.validate import cuda
 from envgen.validate.findings import Finding, numbers
+from envgen.workspace import Workspace
 
 Facts = Mapping[str, Any]
 
@@ -26,13 +29,29 @@ _OLD_MANYLINUX = {"1": "2.5", "2010": "2.12", "2014": "2.17"}
 _UNPACKED_RATIO = 3  # about what conda packages grow by
 
 
+def examine_target(workspace: Workspace, host: Facts | None, offline: bool) -> list[Finding]:
+    """Judge the lock that `create` would install. A missing or stale one is solved, not written."""
+    recipe = workspace.recipe
+    platform = host["platform"] if host else this_host.host_platform()
+    if platform not in recipe.variants:
+        return [_wrong_platform(list(recipe.platforms), platform)]
+    variant, lock = recipe.variants[platform], workspace.existing_lock()
+    if lock is None or platform_reasons(variant, lock.platforms.get(platform)):
+        from envgen.lock.solve import updated_lock
+        from envgen.sources.network import Network
+
+        alone = dataclasses.replace(recipe, variants={platform: variant})
+        lock = updated_lock(alone, lock, Network(offline))
+    return examine(variant, lock.platforms[platform], host, workspace.prefix.path)
+
+
 def examine(
     variant: Variant, lock: PlatformLock, host: Facts | None = None, prefix: Path | None = None
 ) -> list[Finding]:
     """With no `host`, this machine is asked, and only for what the lock needs."""
     facts = dict(this_host.basic_facts() if host is None else host)
     if facts["platform"] != variant.platform:
-        return [wrong_platform([variant.platform], facts["platform"])]
+        return [_wrong_platform([variant.platform], facts["platform"])]
     toolkit = cuda.locked_toolkit(lock)
     on_gpu = {check.kernel for check in variant.smoke if check.device == "gpu"}
     needs_nvidia = bool(on_gpu - {"opencl-add"}) or any(
@@ -49,7 +68,7 @@ def examine(
     return findings
 
 
-def wrong_platform(locked: list[str], found: str) -> Finding:
+def _wrong_platform(locked: list[str], found: str) -> Finding:
     return Finding(
         "problem",
         "platform",
