@@ -2,6 +2,7 @@ import os
 
 import pytest
 from harness.project import Project
+from harness.servers import Server
 from harness.tools import TOOLS
 from hypothesis import settings
 
@@ -17,3 +18,23 @@ for inherited in ("CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "LD_LIBRARY_PATH"
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def server(tmp_path):
+    running = Server(tmp_path / "served")
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def isolated(project, tmp_path):
+    """A project with an empty cache and home, for tests that publish their own packages."""
+    (tmp_path / "home").mkdir()
+    project.env = {
+        name: value
+        for name, value in project.env.items()
+        if not name.startswith(("PIP_", "UV_", "XDG_"))
+    }
+    project.env.update(ENVGEN_CACHE_DIR=str(tmp_path / "cache"), HOME=str(tmp_path / "home"))
+    return project

@@ -43,7 +43,6 @@ class PipPackage:
     editable: bool = False
     file: str | None = None  # None for git and for a folder
     sha256: str | None = None
-    size: int | None = None
     build_requires: tuple["PipPackage", ...] = ()
 
     @property

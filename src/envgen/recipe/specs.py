@@ -41,6 +41,7 @@ class CondaSpec:
     match: str  # rattler's canonical form, without the channel
     channel: str | None
     where: Where | None = field(default=None, compare=False)
+    typed: str = field(default="", compare=False)  # `match` as the user wrote it
 
     def __str__(self) -> str:
         return f"{self.channel}::{self.match}" if self.channel else self.match
@@ -68,7 +69,7 @@ def parse_conda(text: str, where: Where | None = None) -> CondaSpec:
             f"'{text}' is not a conda spec: '{spec.build}' is not a build; join versions with ','"
         )
     channel = urls.braced(_SUBDIR.sub("", channel.strip().rstrip("/")))
-    return CondaSpec(spec.name.normalized, str(spec), channel or None, where)
+    return CondaSpec(spec.name.normalized, str(spec), channel or None, where, rest.strip())
 
 
 @dataclass(frozen=True)

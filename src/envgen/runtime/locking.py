@@ -17,7 +17,7 @@ held_descriptors: set[int] = set()
 if sys.platform == "win32":
     import msvcrt
 
-    def _try_lock(descriptor: int) -> bool:
+    def _try_lock(descriptor: int, shared: bool) -> bool:
         try:
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         except OSError:
@@ -30,9 +30,9 @@ if sys.platform == "win32":
 else:
     import fcntl
 
-    def _try_lock(descriptor: int) -> bool:
+    def _try_lock(descriptor: int, shared: bool) -> bool:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
         return True
@@ -42,16 +42,19 @@ else:
 
 
 @contextlib.contextmanager
-def exclusive(folder: Path, say: Callable[[str], None]) -> Iterator[None]:
-    """Hold `folder`, which need not exist. The lock file lives in the cache, out of git's way."""
+def exclusive(folder: Path, say: Callable[[str], None], shared: bool = False) -> Iterator[None]:
+    """Hold `folder`, which need not exist. The lock file lives in the cache, out of git's way.
+
+    Readers pass `shared`, so that many jobs can validate one prefix at once (not on Windows).
+    """
     locks = cache_dir() / "locks"
     locks.mkdir(parents=True, exist_ok=True)
     name = digest_of(os.path.normcase(os.path.realpath(folder)))[:32]
     descriptor = os.open(locks / name, os.O_RDWR | os.O_CREAT, 0o666)
     try:
-        if not _try_lock(descriptor):
+        if not _try_lock(descriptor, shared):
             say(f"Waiting for another envgen command that is using {folder}")
-            while not _try_lock(descriptor):
+            while not _try_lock(descriptor, shared):
                 time.sleep(0.1)
         held_descriptors.add(descriptor)
         try:

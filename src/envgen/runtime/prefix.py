@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import EnvgenError, InputError
-from .files import read_json, write_atomic, write_json
+from .files import read_json, remove_path, write_atomic, write_json
 
 META = "envgen-meta"
 # As deep as lib/, so that a library's own "$ORIGIN/../lib" still finds its neighbours.
@@ -78,6 +78,13 @@ class Prefix:
         self.require_ours()
         if not self.owner_file.exists():
             write_atomic(self.owner_file, "")
+
+    def empty(self) -> None:
+        """Remove the environment but not the claim on its folder, which a crash must not lose."""
+        write_json(self.state_file, {"stage": INSTALLING})
+        for entry in (*self.path.iterdir(), *self.meta.iterdir()):
+            if entry not in (self.meta, self.owner_file, self.state_file):
+                remove_path(entry)
 
     def require_ready(self, target: str) -> None:
         stage = self.state().get("stage")

@@ -109,7 +109,11 @@ def _end(child: subprocess.Popen[bytes]) -> None:
                 command = ["taskkill", "/F", "/T", "/PID", str(child.pid)]
                 subprocess.run(command, capture_output=True)
         else:
-            os.killpg(child.pid, signal.SIGKILL)  # fails unless the child leads a group
+            os.killpg(child.pid, signal.SIGTERM)  # fails unless the child leads a group
+            # make then deletes its half-written target, and ninja ends its compilers.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(2)
+            os.killpg(child.pid, signal.SIGKILL)
     with contextlib.suppress(OSError):
         child.kill()
 

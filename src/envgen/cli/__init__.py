@@ -1,0 +1,1 @@
+"""The command line: a thin layer over the stages. Each command imports what it needs."""

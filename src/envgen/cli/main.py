@@ -1,0 +1,149 @@
+"""Registers the commands, and is the one place that prints an error and picks the exit code."""
+
+import functools
+import importlib
+import inspect
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from envgen import __version__
+from envgen.runtime import secrets
+from envgen.runtime.errors import EXIT_FAILED, EXIT_INTERRUPTED, EnvgenError, from_os_error
+from envgen.support import ui
+
+# Each command's module and function, in the order of `--help`.
+COMMANDS = {
+    "list": ("recipes", "list_targets"),
+    "show": ("recipes", "show"),
+    "init": ("recipes", "init"),
+    "import": ("importing", "import_command"),
+    "lock": ("locking", "lock"),
+    "diff": ("locking", "diff"),
+    "render": ("locking", "render"),
+    "create": ("environments", "create"),
+    "validate": ("environments", "validate"),
+    "run": ("activate", "run"),
+    "activate": ("activate", "activate"),
+    "remove": ("environments", "remove"),
+    "host": ("diagnose", "host"),
+    "doctor": ("diagnose", "doctor"),
+    "explain": ("diagnose", "explain"),
+    "pack": ("offline", "pack"),
+    "cache": ("offline", "cache"),
+}
+_Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only results and errors.")]
+_Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Also print what the tools say.")]
+
+
+def _set_verbosity(quiet: bool, verbose: bool) -> None:
+    if quiet or verbose:
+        ui.level = ui.VERBOSE if verbose else ui.QUIET
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"envgen {__version__}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+    quiet: _Quiet = False,
+    verbose: _Verbose = False,
+) -> None:
+    """Build reproducible compute environments, and prove that they work.
+
+    Start with: envgen create pyopencl-cpu
+    """
+    _set_verbosity(quiet, verbose)
+
+
+def _with_verbosity(command: Callable[..., None]) -> Callable[..., None]:
+    """People put -q and -v after the command as often as before it."""
+
+    @functools.wraps(command)
+    def wrapped(*, quiet: bool, verbose: bool, **arguments: Any) -> None:
+        _set_verbosity(quiet, verbose)
+        command(**arguments)
+
+    signature = inspect.signature(command)
+    added = {"quiet": _Quiet, "verbose": _Verbose}
+    extra = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=kind)
+        for name, kind in added.items()
+    ]
+    wrapped.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *extra])  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {**command.__annotations__, **added}
+    return wrapped
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """With `only`, just that command: building all of them costs more than some take to run."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        epilog="Exit: 0 done or proven, 1 failed, 2 bad input, 3 unproven on this machine.",
+    )
+    app.callback()(_top)
+    for name, (module, function) in COMMANDS.items():
+        if only in (None, name):
+            command = getattr(importlib.import_module(f"envgen.cli.{module}"), function)
+            app.command(name)(_with_verbosity(command))
+    return app
+
+
+def _interrupt(*_: object) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+def _run() -> int:
+    first = sys.argv[1] if len(sys.argv) > 1 else None
+    try:
+        try:
+            build_app(first if first in COMMANDS else None)(prog_name="envgen")
+        except OSError as error:
+            raise from_os_error(error) from None
+    except EnvgenError as error:
+        ui.close()
+        ui.error(str(error))
+        return error.exit_code
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else 0
+    return 0
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a console may not have every character
+    ui.level = ui.NORMAL
+    secrets.register_environment()
+    signal.signal(signal.SIGTERM, _interrupt)
+    code = _run()
+    ui.close()
+    if process := sys.modules.get("envgen.runtime.process"):
+        process.end_all()
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        ui.error(f"cannot write the output: {error.strerror}")
+        code = code or EXIT_FAILED
+    # A normal exit would wait for rattler's threads, which an error may have left downloading.
+    os._exit(code)

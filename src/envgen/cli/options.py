@@ -1,0 +1,58 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _complete_target(incomplete: str) -> list[str]:
+    from envgen.recipe.find import known_recipes
+
+    return [name for name in known_recipes() if name.startswith(incomplete)]
+
+
+def flag(name: str, help: str) -> Any:
+    """An option that is off unless given, with no --no-... twin."""
+    return typer.Option(name, help=help)
+
+
+_TARGET = "A recipe's path, a name in ./recipes/, or a bundled recipe."
+
+Target = Annotated[
+    str, typer.Argument(metavar="TARGET", help=_TARGET, autocompletion=_complete_target)
+]
+Targets = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[TARGET]...", help=_TARGET, autocompletion=_complete_target),
+]
+All = Annotated[bool, flag("--all", "Every recipe in ./recipes/.")]
+Out = Annotated[
+    Path | None, typer.Option("--out", metavar="DIR", help="Use this folder instead of ./envs.")
+]
+PrefixOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--prefix", metavar="DIR", help="The environment's folder. Default: .envgen/TARGET."
+    ),
+]
+Offline = Annotated[bool, flag("--offline", "Use the caches alone, never the network.")]
+Refresh = Annotated[bool, flag("--refresh", "Fetch the indexes again, however fresh.")]
+Force = Annotated[bool, flag("--force", "Overwrite generated files that were edited by hand.")]
+Platform = Annotated[
+    str | None,
+    typer.Option("--platform", metavar="PLATFORM", help="Such as win-64. Default: this machine's."),
+]
+Json = Annotated[bool, flag("--json", "Print JSON.")]
+Junit = Annotated[
+    Path | None, typer.Option("--junit", metavar="FILE", help="Also write the report as JUnit XML.")
+]
+Launcher = Annotated[
+    str | None,
+    typer.Option(
+        "--launcher",
+        metavar="CMD",
+        help='Start the checks through this, such as "srun --gres=gpu:1" or "wine".',
+    ),
+]
+AllDevices = Annotated[bool, flag("--all-devices", "Run each kernel on every GPU.")]

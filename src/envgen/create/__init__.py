@@ -1,0 +1,1 @@
+"""Stage 4: a rendered folder becomes a prefix."""

@@ -1,0 +1,112 @@
+"""The part of a recipe that decides the lock, in a form that order and comments cannot change."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from envgen.recipe.model import Build, Variant
+from envgen.recipe.specs import PipSpec, local_path
+from envgen.runtime.errors import InputError
+from envgen.runtime.files import digest_of, file_digest
+from envgen.support.text import shown
+
+_METADATA_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+
+
+def inputs_of(variant: Variant) -> dict[str, Any]:
+    inputs = {
+        "kind": variant.kind,
+        "python": variant.python if variant.kind == "venv" else None,
+        "system": dataclasses.asdict(variant.system),
+        "conda": {
+            "channels": variant.conda.channels,
+            "packages": sorted(map(str, variant.conda.packages)),
+            "as-of": variant.conda.as_of,
+        },
+        "pip": _pip_inputs(variant) if variant.pip.packages or variant.builds else None,
+        "builds": {build.name: _build_inputs(build, variant.folder) for build in variant.builds},
+    }
+    plain: dict[str, Any] = _without_defaults(json.loads(json.dumps(inputs)))
+    return plain
+
+
+def _without_defaults(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    kept = {key: _without_defaults(item) for key, item in value.items()}
+    return {key: item for key, item in kept.items() if item}
+
+
+def _written(specs: Iterable[PipSpec], folder: Path) -> list[str]:
+    return sorted(spec.written(folder) for spec in specs)
+
+
+def _pip_inputs(variant: Variant) -> dict[str, Any]:
+    pip = variant.pip
+    local = sorted((spec for spec in pip.packages if spec.kind == "path"), key=lambda s: s.location)
+    return {
+        "packages": _written(pip.packages, variant.folder),
+        "constraints": _written(pip.constraints, variant.folder),
+        "index": pip.index,
+        "extra-indexes": pip.extra_indexes,
+        "find-links": pip.find_links,
+        "index-strategy": None if pip.index_strategy == "first-index" else pip.index_strategy,
+        "as-of": pip.as_of,
+        "only-binary": pip.only_binary,
+        "no-binary": pip.no_binary,
+        "pre": pip.pre,
+        "local": {local_path(Path(s.location), variant.folder): _local_digest(s) for s in local},
+    }
+
+
+def _local_digest(spec: PipSpec) -> str:
+    """A file's hash. For a folder, that of the files which declare its dependencies."""
+    path = Path(spec.location)
+    if path.is_file():
+        return file_digest(path)
+    found = [path / name for name in _METADATA_FILES if (path / name).is_file()]
+    if not found:
+        cause = "has no pyproject.toml or setup.py" if path.is_dir() else "does not exist"
+        raise InputError(
+            f"{spec.where}: pip.packages: {shown(path)} {cause}",
+            "paths start from the recipe's folder",
+        )
+    return digest_of({file.name: _text_digest(file) for file in found})
+
+
+def _text_digest(path: Path) -> str:
+    """The same for a checkout with either kind of line end."""
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _build_inputs(build: Build, folder: Path) -> dict[str, Any]:
+    from envgen.runtime.building.sources import tree_digest
+
+    for path in (*build.patches, build.source.path):
+        if path and not path.exists():
+            raise InputError(
+                f"build '{build.name}': {shown(path)} does not exist",
+                "paths start from the recipe's folder",
+            )
+    source = dataclasses.asdict(build.source)
+    source["submodules"] = bool(build.source.git) and build.source.submodules
+    if build.source.path:
+        source |= {
+            "path": local_path(build.source.path, folder),
+            "sha256": tree_digest(build.source.path),
+        }
+    return {
+        "source": source,
+        "packages": _written(build.packages, folder),
+        "requires": "from the source"
+        if build.requires is None
+        else _written(build.requires, folder),
+        "patches": [{"file": patch.name, "sha256": _text_digest(patch)} for patch in build.patches],
+        "edits": [dataclasses.asdict(edit) for edit in build.edits],
+        "env": [f"{name}={value}" for name, value in build.env.items()],
+        "steps": [dataclasses.asdict(step) for step in build.steps],
+        "wheel": build.wheel,
+    }

@@ -1,0 +1,102 @@
+"""Describes the target machine to each solver. Nothing here looks at the host."""
+
+import datetime
+import re
+
+from packaging.markers import Marker
+
+from envgen.recipe.model import Variant
+from envgen.recipe.specs import PipSpec
+from envgen.runtime.errors import InputError
+
+_MACHINES = {
+    "linux-64": "x86_64",
+    "linux-aarch64": "aarch64",
+    "linux-ppc64le": "ppc64le",
+    "linux-riscv64": "riscv64",
+    "osx-64": "x86_64",
+    "osx-arm64": "arm64",
+    "win-64": "AMD64",
+    "win-arm64": "ARM64",
+}
+_SYSTEMS = {"linux": ("linux", "Linux"), "osx": ("darwin", "Darwin"), "win": ("win32", "Windows")}
+_UV_PLATFORMS = {
+    "linux-riscv64": "riscv64-unknown-linux",
+    "osx-64": "x86_64-apple-darwin",
+    "osx-arm64": "aarch64-apple-darwin",
+    "win-64": "x86_64-pc-windows-msvc",
+    "win-arm64": "aarch64-pc-windows-msvc",
+}
+_UV_GLIBC_MINORS = (17, 28, *range(31, 41))
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)))
+
+
+def minor_version(python: str) -> str:
+    return ".".join(map(str, numbers(python)[:2]))
+
+
+def virtual_packages(variant: Variant) -> dict[str, str]:
+    system = variant.system
+    versions = {
+        "__unix": None if variant.is_windows else "0",
+        "__win": "10" if variant.is_windows else None,
+        "__linux": "4.18" if system.glibc else None,
+        "__glibc": system.glibc,
+        "__osx": system.macos,
+        "__cuda": system.cuda,
+    }
+    return {name: version for name, version in versions.items() if version}
+
+
+def archspec(variant: Variant) -> str:
+    machine = _MACHINES[variant.platform].lower()
+    return {"amd64": "x86_64", "arm64": "aarch64"}.get(machine, machine)
+
+
+def uv_platform(variant: Variant) -> str:
+    if variant.platform in _UV_PLATFORMS:
+        return _UV_PLATFORMS[variant.platform]
+    if variant.platform == "linux-ppc64le":
+        raise InputError(
+            "pip packages cannot be locked for linux-ppc64le", "use conda packages there"
+        )
+    glibc = numbers(variant.system.glibc or "")
+    fitting = [minor for minor in _UV_GLIBC_MINORS if (2, minor) <= glibc]
+    if not fitting:
+        raise InputError("pip packages need `system.glibc` to be 2.17 or newer")
+    return f"{_MACHINES[variant.platform]}-manylinux_2_{fitting[-1]}"
+
+
+def marker_environment(variant: Variant, python: str) -> dict[str, str]:
+    sys_platform, system = _SYSTEMS[variant.platform.partition("-")[0]]
+    full = ".".join(map(str, (*numbers(python), 0)[:3]))
+    return {
+        "implementation_name": "cpython",
+        "implementation_version": full,
+        "os_name": "nt" if variant.is_windows else "posix",
+        "platform_machine": _MACHINES[variant.platform],
+        "platform_python_implementation": "CPython",
+        "platform_release": "0",
+        "platform_system": system,
+        "platform_version": "0",
+        "python_full_version": full,
+        "python_version": minor_version(python),
+        "sys_platform": sys_platform,
+    }
+
+
+def applies(spec: PipSpec, variant: Variant, python: str) -> bool:
+    try:
+        return not spec.marker or Marker(spec.marker).evaluate(marker_environment(variant, python))
+    except (ValueError, KeyError) as error:
+        raise InputError(
+            f"{spec.where}: pip.packages: cannot evaluate the marker: {error}"
+        ) from None
+
+
+def cutoff(as_of: str) -> datetime.datetime:
+    """A bare date includes all of that day, in UTC."""
+    return datetime.datetime.fromisoformat(as_of if "T" in as_of else f"{as_of}T23:59:59Z")

@@ -1,0 +1,1 @@
+"""Reaches channels and indexes: mirrors, credentials, proxies, downloads and uv."""

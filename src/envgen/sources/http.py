@@ -1,0 +1,181 @@
+"""rattler's HTTP client, set up so that no secret is in any URL that rattler stores."""
+
+import asyncio
+import base64
+import os
+import shutil
+import threading
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import unquote, urlsplit
+
+from rattler import Client
+from rattler.networking import middleware
+from rattler.package_streaming import download_to_writer
+
+from envgen import __version__
+from envgen.runtime import secrets
+from envgen.runtime.errors import EnvgenError
+from envgen.runtime.files import cache_dir, digest_of, file_digest, replacing
+from envgen.sources.network import Network, stall_seconds
+from envgen.support import urls
+
+RETRIES = 3
+_T = TypeVar("_T")
+_environment_mutex = threading.Lock()
+_HINTS = (
+    (("401", "403"), "check the credentials: the ${VAR} in the URL, or ~/.netrc"),
+    (
+        ("404", "not found", "could not find subdir"),
+        "check the name and the mirror; if a locked file is gone, run `envgen lock --update`",
+    ),
+    (("hash", "sha256"), "the file is not the locked one: do not use it until you know why"),
+    (("certificate",), "name your CA bundle in SSL_CERT_FILE, or under ssl_verify in .condarc"),
+    (("space left",), "free some disk space, or move the cache with ENVGEN_CACHE_DIR"),
+)
+
+
+def fetch_error(what: str, cause: object) -> EnvgenError:
+    text = " ".join(str(cause).split())
+    words = " ".join(word for word in text.lower().split() if "://" not in word)
+    hint = next((hint for signs, hint in _HINTS if any(sign in words for sign in signs)), None)
+    return EnvgenError(
+        f"cannot {what}: {text}", hint or "check the network and the proxy, then try again"
+    )
+
+
+def stored_url(url: str) -> str:
+    """What rattler is given for `url`. It writes this into conda-meta and its caches."""
+    bare = urls.with_userinfo(url, None)
+    if not urls.variables(bare) and not urls.literal_credentials(bare):
+        return bare
+    if (real := urls.expand(bare)).startswith("file:"):
+        return real
+    stand_in = f"https://private.invalid/{digest_of(real)[:12]}"
+    secrets.register(stand_in, urls.without_literal_credentials(url))
+    return stand_in
+
+
+def client_for(network: Network, addresses: Iterable[str]) -> Client:
+    """A client that reaches each address through its `stored_url`."""
+    private = tuple(sorted({url for url in addresses if stored_url(url) != url}))
+    return network.once(("client", private), lambda: _new_client(network, private))
+
+
+def _new_client(network: Network, private: tuple[str, ...]) -> Client:
+    mirrors: dict[str, list[str]] = {}
+    logins: list[tuple[str | None, str, str]] = []
+    for url in private:
+        urls.without_literal_credentials(url)
+        real = urls.expand(url)
+        bare = urls.with_userinfo(real, None)
+        if stored_url(url) != bare:
+            mirrors[f"{stored_url(url)}/"] = [f"{bare}/"]
+        if info := urls.userinfo(real):
+            user, _, password = info.partition(":")
+            login = base64.b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode()
+            logins.append((urlsplit(bare).hostname, f"{urlsplit(bare).path}/", login))
+
+    def authorization(host: str, path: str) -> dict[str, str] | None:
+        fitting = (
+            login for name, top, login in logins if name == host and f"{path}/".startswith(top)
+        )
+        return next(({"Authorization": f"Basic {login}"} for login in fitting), None)
+
+    # rattler reads proxies and certificates from the process's environment, at this moment only.
+    with _environment_mutex:
+        before = {name: os.environ.get(name) for name in network.settings.network_env}
+        os.environ.update(network.settings.network_env)
+        try:
+            return Client(
+                [
+                    middleware.RetryMiddleware(RETRIES),
+                    *([middleware.MirrorMiddleware(mirrors)] if mirrors else []),
+                    *([middleware.AddHeadersMiddleware(authorization)] if logins else []),
+                    middleware.AuthenticationMiddleware(),
+                ],
+                user_agent=f"envgen/{__version__}",
+            )
+        finally:
+            for name, value in before.items():
+                if value is None:
+                    del os.environ[name]
+                else:
+                    os.environ[name] = value
+
+
+def wait_for(
+    work: Callable[[], Awaitable[_T]], progress: Callable[[], object], grace: int = 0
+) -> _T:
+    """Run `work`, and give up when `progress` stays the same for too long.
+
+    The client's own time-out covers a whole request, which would cut off a large download.
+    """
+    limit = stall_seconds() + grace
+
+    async def watched() -> _T:
+        task = asyncio.ensure_future(work())
+        seen, since = None, time.monotonic()
+        while not (await asyncio.wait([task], timeout=0.5))[0]:
+            if (now := progress()) != seen:
+                seen, since = now, time.monotonic()
+            elif time.monotonic() - since > limit:
+                task.cancel()
+                raise TimeoutError(f"no answer for {limit} s (ENVGEN_HTTP_TIMEOUT sets this limit)")
+        return task.result()
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return asyncio.run(watched())
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:  # the Python API was called from a notebook, say
+        return pool.submit(asyncio.run, watched()).result()
+
+
+def is_cached(name: str | None, sha256: str | None) -> bool:
+    return (cache_dir() / "downloads" / str(sha256) / str(name)).is_file()
+
+
+def download(network: Network, url: str, sha256: str | None = None) -> Path:
+    """The file in the cache, whole and matching `sha256`. `url` may hold `${VAR}`."""
+    name = urls.file_name(url).replace("/", "_").replace("\\", "_").strip(".") or "index.html"
+    path = cache_dir() / "downloads" / (sha256 or digest_of(url)) / name
+    if sha256 and path.is_file() and file_digest(path) == sha256:
+        return path
+    public = urls.without_literal_credentials(url)
+    real = network.usable_url(url)
+    if network.offline and not real.startswith("file:"):
+        raise EnvgenError(f"{name} is not in the cache", "run the command once without --offline")
+    with replacing(path) as temporary:
+        try:
+            _fetch(network, real, temporary)
+        except Exception as error:  # rattler's errors share no base class
+            raise fetch_error(f"download {public}", error) from None
+        if sha256 and (found := file_digest(temporary)) != sha256:
+            raise fetch_error(f"use {public}", f"its sha256 is {found}, but the lock has {sha256}")
+    return path
+
+
+def _fetch(network: Network, url: str, path: Path) -> None:
+    if url.startswith("file:"):
+        shutil.copyfile(urls.to_path(url), path)
+        return
+    site = "/".join(url.split("/")[:3])
+    client = client_for(network, [site])
+    for tries_left in reversed(range(RETRIES)):
+        with path.open("wb") as file:
+            try:
+                wait_for(
+                    lambda: download_to_writer(client, urls.with_userinfo(url, None), file),
+                    file.tell,
+                )
+            except Exception:
+                # The client has retried a refusal already; only a cut transfer is left to us.
+                if not tries_left or not file.tell():
+                    raise
+            else:
+                return

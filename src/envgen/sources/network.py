@@ -1,0 +1,106 @@
+"""One command's view of the network: which address stands for which name, and what is fresh."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from envgen.runtime.errors import InputError
+from envgen.runtime.files import cache_dir, digest_of
+from envgen.sources.settings import Settings, load_settings
+from envgen.support import urls
+
+FRESH_SECONDS = 600
+_T = TypeVar("_T")
+
+
+def stall_seconds() -> int:
+    """How long a server may stay silent."""
+    text = os.environ.get("ENVGEN_HTTP_TIMEOUT", "60")
+    if not text.isdecimal() or not int(text):
+        raise InputError(f"ENVGEN_HTTP_TIMEOUT is '{text}'", "give a whole number of seconds")
+    return int(text)
+
+
+class Network:
+    def __init__(self, offline: bool = False, refresh: bool = False) -> None:
+        self.offline = offline
+        self.refresh = refresh and not offline
+        self._started = time.time()
+        self._mutex = threading.Lock()
+        self._slots: dict[Hashable, tuple[threading.Lock, list[Any]]] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], _T]) -> _T:
+        """Share one result among the threads of this command."""
+        with self._mutex:
+            mutex, slot = self._slots.setdefault(key, (threading.Lock(), []))
+        with mutex:
+            if not slot:
+                slot.append(compute())
+            result: _T = slot[0]
+            return result
+
+    @property
+    def settings(self) -> Settings:
+        return self.once("settings", load_settings)
+
+    def is_fresh(self, what: object) -> bool:
+        """Whether `what` was fetched before this command, and lately enough to use unasked."""
+        try:
+            age = self._started - self._fresh_marker(what).stat().st_mtime
+        except OSError:
+            return False
+        return not self.refresh and 0 <= age < FRESH_SECONDS
+
+    def mark_fresh(self, what: object) -> None:
+        marker = self._fresh_marker(what)
+        marker.parent.mkdir(parents=True, exist_ok=True)
+        marker.touch()
+
+    def _fresh_marker(self, what: object) -> Path:
+        return cache_dir() / "indexes" / "fresh" / digest_of(what)[:32]
+
+    def channel_url(self, channel: str, folder: Path) -> str:
+        """The address in force. It may hold `${VAR}`, or a credential from the user's settings."""
+        if urls.is_url(channel) or channel.startswith("."):
+            return location_url(channel, folder)
+        for name, url in self.settings.channel_urls.items():
+            if f"{channel}/".startswith(f"{name}/"):
+                return url + channel.removeprefix(name)
+        if self.settings.channel_alias:
+            return f"{self.settings.channel_alias}/{channel}"
+        if channel == "defaults":
+            raise InputError(
+                "'defaults' stands for different channels on different machines",
+                "name the channels themselves in `conda.channels`, such as conda-forge",
+            )
+        from rattler import Channel
+
+        return Channel(channel).base_url.rstrip("/")
+
+    def public_channel_url(self, channel: str, folder: Path) -> str:
+        """The address in force, as it may be written to a file."""
+        return urls.without_literal_credentials(self.channel_url(channel, folder))
+
+    def index_url(self, index: str | None, folder: Path) -> str | None:
+        """The address in force; None leaves the default to uv."""
+        return location_url(index, folder) if index else self.settings.default_index
+
+    def usable_url(self, public: str) -> str:
+        """A written address with its variables expanded and the mirror's credentials put back."""
+        url, mirror = urls.expand(public), self.settings.default_index
+        if mirror and urls.userinfo(mirror) and not urls.userinfo(url):
+            mirror = urls.expand(mirror)
+            if origin(url) == origin(mirror):
+                return urls.with_userinfo(url, urls.userinfo(mirror))
+        return url
+
+
+def location_url(location: str, folder: Path) -> str:
+    return location if urls.is_url(location) else Path(os.path.normpath(folder / location)).as_uri()
+
+
+def origin(url: str) -> str:
+    return "/".join(urls.with_userinfo(url, None).split("/")[:3])

@@ -1,0 +1,71 @@
+"""Runs uv with envgen's cache, and none of the user's settings that would change a result."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from envgen.runtime import process
+from envgen.runtime.files import cache_dir
+from envgen.sources.network import Network, stall_seconds
+from envgen.support import ui
+
+_KEPT = (
+    "UV_HTTP_",
+    "UV_NATIVE_TLS",
+    "UV_SYSTEM_CERTS",
+    "UV_INSECURE_HOST",
+    "UV_LINK_MODE",
+    "UV_CONCURRENT_",
+    "UV_KEYRING_",
+)
+_DROPPED = (
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "FORCE_COLOR",
+    "CLICOLOR_FORCE",
+    "RUST_LOG",
+)
+
+
+def run_uv(
+    network: Network,
+    arguments: Sequence[str | Path],
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    offline: bool = False,
+    on_line: Callable[[str], None] = ui.detail,
+) -> process.Result:
+    from uv import find_uv_bin
+
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _DROPPED and (not name.startswith("UV_") or name.startswith(_KEPT))
+    }
+    ours = {
+        "UV_CACHE_DIR": str(cache_dir() / "pip" / "shared"),
+        "UV_NO_CONFIG": "1",
+        "UV_NO_WRAP": "1",
+        "UV_OFFLINE": "1" if offline or network.offline else "0",
+        "UV_PYTHON_DOWNLOADS": "never",
+        "GIT_TERMINAL_PROMPT": "0",
+        "NO_COLOR": "1",
+    }
+    timeout = {"UV_HTTP_TIMEOUT": str(stall_seconds())}
+    return process.run(
+        [find_uv_bin(), *arguments],
+        env={**timeout, **inherited, **network.settings.network_env, **ours, **(env or {})},
+        cwd=cwd,
+        on_line=on_line,
+    )
+
+
+def complaint(result: process.Result) -> str:
+    """uv's error, without the progress lines before it."""
+    start = result.output.find("error: ")
+    text = result.output[start + len("error: ") :] if start >= 0 else result.output
+    lines = [line for line in text.splitlines() if line.strip()]
+    return "\n".join(lines if len(lines) <= 30 else [*lines[:6], "  ...", *lines[-23:]])

@@ -1,0 +1,50 @@
+"""One target's places: its recipe, its output folder and its prefix."""
+
+import functools
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from envgen.recipe.find import target_name
+from envgen.runtime.prefix import Prefix
+
+if TYPE_CHECKING:
+    from envgen.lock.model import Lock
+    from envgen.recipe.model import Recipe
+
+DEFAULT_OUT = Path("envs")
+DEFAULT_PREFIXES = Path(".envgen")
+
+
+class Workspace:
+    """Reads nothing until asked, so that a command which needs only the prefix starts fast."""
+
+    def __init__(
+        self,
+        target: "str | Path | Recipe",
+        out: str | Path | None = None,
+        prefix: str | Path | None = None,
+    ) -> None:
+        if not isinstance(target, str | Path):
+            self.recipe = target
+            target = target.path
+        self.target = str(target)
+        self.name = target_name(target)
+        self.folder = Path(os.path.abspath(Path(out or DEFAULT_OUT, self.name)))
+        self.lock_file = self.folder / "envgen.lock"
+        self.prefix = Prefix(Path(os.path.abspath(prefix or DEFAULT_PREFIXES / self.name)))
+
+    @functools.cached_property
+    def recipe(self) -> "Recipe":
+        from envgen.recipe.load import load_recipe
+
+        return load_recipe(self.target)
+
+    def starting_locks(self) -> list[Path]:
+        """Where a lock is looked for: the output folder, then beside each recipe file."""
+        return [self.lock_file, *(source.with_suffix(".lock") for source in self.recipe.sources)]
+
+    def existing_lock(self) -> "Lock | None":
+        from envgen.lock.file import read_lock
+
+        return next((read_lock(path) for path in self.starting_locks() if path.is_file()), None)

@@ -1,0 +1,87 @@
+"""A real HTTP server on loopback that serves a channel and an index, and can misbehave."""
+
+import base64
+import http.server
+import re
+import ssl
+import threading
+from urllib.parse import urlsplit
+
+from harness.packages import Channel, Index
+
+
+class Server:
+    def __init__(self, folder, certificate=None):
+        self.folder = folder
+        self.requests = []
+        self.login = None  # "user:password", if every request needs it
+        self.token = None  # if every path must start with /t/TOKEN
+        self._faults = []
+        self._stopping = threading.Event()
+        self._http = http.server.ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self._http.socket = context.wrap_socket(self._http.socket, server_side=True)
+        self.host = f"127.0.0.1:{self._http.server_port}"
+        self.url = f"{'https' if certificate else 'http'}://{self.host}"
+        self.channel = Channel(folder / "channel", f"{self.url}/channel")
+        self.index = Index(folder / "simple", f"{self.url}/simple")
+        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+
+    def fail(self, pattern, how, times=10**6):
+        """Answer matching paths with a status, or with "stall", "cut" or "corrupt"."""
+        self._faults.append([pattern, how, times])
+
+    def heal(self):
+        self._faults.clear()
+
+    def stop(self):
+        self._stopping.set()
+        self._http.shutdown()
+        self._http.server_close()
+
+    def _fault(self, path):
+        for fault in self._faults:
+            if re.search(fault[0], path) and fault[2]:
+                fault[2] -= 1
+                return fault[1]
+        return None
+
+
+def _handler(server):
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            path = urlsplit(self.path).path.replace("%2B", "+")  # as a proxy, it gets a whole URL
+            server.requests.append(self.path)
+            login = f"Basic {base64.b64encode((server.login or '').encode()).decode()}"
+            if server.login and self.headers.get("Authorization") != login:
+                return self.answer(401)
+            if server.token and not path.startswith(f"/t/{server.token}/"):
+                return self.answer(401)
+            file = server.folder / path.removeprefix(f"/t/{server.token}").lstrip("/")
+            file = file / "index.html" if file.is_dir() else file
+            fault = server._fault(path)
+            if fault == "stall":
+                return server._stopping.wait(120)
+            if isinstance(fault, int) or not file.is_file():
+                return self.answer(fault if isinstance(fault, int) else 404)
+            data = file.read_bytes() + (b"\0" * 8 if fault == "corrupt" else b"")
+            return self.answer(200, data, len(data) // 2 if fault == "cut" else None, file.suffix)
+
+        do_HEAD = do_GET
+
+        def answer(self, status, data=b"", cut=None, suffix=""):
+            self.send_response(status)
+            self.send_header(
+                "Content-Type", "text/html" if suffix == ".html" else "application/octet-stream"
+            )
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(data[:cut])
+
+        def log_message(self, *_):
+            pass
+
+    return Handler
