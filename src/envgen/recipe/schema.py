@@ -189,4 +189,22 @@ def json_schema() -> dict[str, Any]:
     }
     shared = {name: {"$ref": f"#/properties/{name}"} for name in _PER_PLATFORM_FIELDS}
     schema["properties"]["per-platform"]["additionalProperties"]["properties"] = shared
+    schema["$defs"] = {}
+    _name_list_items(schema, schema["$defs"])
     return schema
+
+
+def _name_list_items(record: dict[str, Any], definitions: dict[str, Any]) -> None:
+    """A list's item appears twice, in the list and alone. Define each large one once."""
+    for key, field in record.get("properties", {}).items():
+        item = field.get("anyOf", [{}])[0].get("items", {})
+        _name_list_items(item or field, definitions)
+        if "properties" in item or "anyOf" in item:
+            definitions[key] = item
+            field["anyOf"][0]["items"] = field["anyOf"][1] = {"$ref": f"#/$defs/{key}"}
+
+
+if __name__ == "__main__":
+    import json
+
+    print(json.dumps(json_schema(), indent=2))

@@ -1,5 +1,6 @@
 """Parses one conda or pip requirement. A bad one raises ValueError."""
 
+import contextlib
 import os
 import re
 import sys
@@ -137,7 +138,7 @@ def parse_pip(text: str, folder: Path, where: Where | None = None) -> PipSpec:
         canonicalize_name(parsed.name),
         extras=_extras(",".join(parsed.extras)),
         specifier=str(parsed.specifier),
-        marker=str(parsed.marker or ""),
+        marker=_marker(str(parsed.marker or "")),
         hashes=hashes,
         where=where,
     )
@@ -160,7 +161,7 @@ def _parse_direct(
         location = location[5:] if is_relative else str(urls.to_path(location))
     kind: Literal["url", "git", "path"] = "path"
     if urls.is_url(location):
-        if not re.fullmatch(r"(https?://|git\+(https?|ssh|file|git)://|\$)\S+", location):
+        if not re.fullmatch(r"(https?://|git\+(https?|ssh|file|git)://|\$)[^#\s]\S*", location):
             raise ValueError(f"'{location}' is not an http, https, file or git+ URL")
         kind = "git" if location.startswith("git+") else "url"
         if editable:
@@ -181,13 +182,19 @@ def _parse_direct(
     if not name and location.endswith(".whl"):
         name = re.split(r"[/\\]", location)[-1].split("-")[0]
     name = canonicalize_name(name, validate=True) if name else ""
-    try:
-        condition = str(Marker(marker[0])) if marker else ""
-    except (InvalidMarker, RecursionError):
-        raise ValueError(f"'{marker[0]}' is not an environment marker") from None
+    condition = _marker(marker[0]) if marker else ""
     return PipSpec(
         kind, name or None, _extras(extras), "", location, condition, editable, hashes, where
     )
+
+
+def _marker(text: str) -> str:
+    with contextlib.suppress(InvalidMarker, RecursionError):
+        canonical = str(Marker(text)) if text else ""
+        # packaging decodes a marker's escapes, and does not write them back.
+        if canonical.isprintable() and "\\" not in canonical:
+            return canonical
+    raise ValueError(f"{text!r} is not an environment marker")
 
 
 def portable_path(text: str) -> str:

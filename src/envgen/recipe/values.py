@@ -39,7 +39,11 @@ def location(text: Text) -> str | Path:
     """An index, a page of links or a folder."""
     if text.startswith("file://") and not urls.variables(text):
         return urls.to_path(text)
-    return url(text).rstrip("/") if urls.is_url(text) else path(text)
+    if not urls.is_url(text):
+        return path(text)
+    if not re.fullmatch(r"([a-z][a-z0-9+]*://(/*[^/\s#?])|\$\{?[A-Za-z_])\S*", text):
+        raise ValueError(f"'{without_credentials(text)}' is not a URL")
+    return url(text).rstrip("/")
 
 
 def channel(text: Text) -> str | Path:

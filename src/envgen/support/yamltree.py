@@ -3,6 +3,7 @@
 No scalar is converted, so `3.10`, `on`, `010` and `0:0` stay as typed, and no tag is acted on.
 """
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -15,6 +16,7 @@ from envgen.support.text import Where
 MAX_DEPTH = 50
 MAX_ALIASED_VALUES = 100_000
 _CHARACTERS_PER_VALUE = 100  # so that a long text counts as many values when aliased
+_MISPLACED_NBSP = re.compile(r"(-|[\w.-]+:)?\u00a0")  # as text copied from a web page has
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -50,6 +52,9 @@ def parse(text: str, path: Path) -> Node:
         events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         return _Builder(events, path).document()
     except yaml.MarkedYAMLError as error:
+        # Editors leave tabs on blank lines, where nobody can see them.
+        if (tidied := re.sub(r"(?m)^ *\t[ \t]*(?=#|$)", "", text)) != text:
+            return parse(tidied, path)
         raise _syntax_error(error, text, path) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(max(error.character, 0))), 0)) + 1
@@ -63,19 +68,30 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> InputEr
     for number, line in enumerate(lines, 1):
         if line.startswith("<<<<<<< "):
             return InputError(f"{Where(path, number)}: a merge-conflict marker", "finish the merge")
+        if line.startswith("```"):
+            return InputError(f"{Where(path, number)}: a Markdown fence", "delete this line")
+        if _MISPLACED_NBSP.match(line.lstrip(" ")):
+            return _non_breaking_space(Where(path, number))
     index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     where, line = Where(path, index + 1), lines[index]
+    if "nesting depth" in str(error.problem):  # the parser looks ahead, and may notice first
+        return _too_deep(where)
     indent = line[: len(line) - len(line.lstrip())]
-    if indent.strip(" "):
-        kind = "a tab" if "\t" in indent else "a non-breaking space"
-        return InputError(
-            f"{where}: indented with {kind}, which YAML forbids", "indent with spaces"
-        )
+    if "\t" in indent:
+        return InputError(f"{where}: indented with a tab, which YAML forbids", "indent with spaces")
     context = f" ({error.context})" if error.context else ""
     return InputError(
         f"{where}: not valid YAML: {error.problem}{context}",
         "check the indentation, and quote any value that holds ': ', '#', '*', '{' or '['",
     )
+
+
+def _non_breaking_space(where: Where) -> InputError:
+    return InputError(f"{where}: a non-breaking space, where YAML needs a plain one", "retype it")
+
+
+def _too_deep(where: Where) -> InputError:
+    return InputError(f"{where}: nested deeper than the limit of {MAX_DEPTH} levels")
 
 
 class _Builder:
@@ -99,7 +115,7 @@ class _Builder:
     def node(self, event: Any, depth: int) -> Node:
         where = Where(self.path, event.start_mark.line + 1)
         if depth > MAX_DEPTH:
-            raise InputError(f"{where}: nested deeper than the limit of {MAX_DEPTH} levels")
+            raise _too_deep(where)
         if isinstance(event, yaml.AliasEvent):
             return self.alias(str(event.anchor), where)
         before = self.values
@@ -107,6 +123,8 @@ class _Builder:
         node: Node
         if isinstance(event, yaml.ScalarEvent):
             node = Text.at(event.value, where, not event.style and event.value in _NULLS)
+            if not event.style and _MISPLACED_NBSP.match(node):
+                raise _non_breaking_space(where)
             self.values += len(node) // _CHARACTERS_PER_VALUE
             if event.tag and not event.tag.startswith("tag:yaml.org,2002:str"):
                 raise InputError(f"{where}: '{event.tag}' reads as a YAML tag", "quote the value")
