@@ -16,7 +16,7 @@ PROMPT = re.compile(
 )
 _CONDA = r"(?:\S{0,200}[/\\])?(?:conda|mamba|micromamba)(?:\.exe)?"
 _PYTHON = r"(?:\S{0,200}[/\\])?(?:python|py)([\d.]*)(?:\.exe)?"
-_PIP = rf"(?:(?:\S{{0,200}}[/\\])?pip[\d.]*(?:\.exe)?|uv pip|{_PYTHON} -m pip)"
+_PIP = rf"(?:(?:\S{{0,200}}[/\\])?pip[\d.]*(?:\.exe)?|uv pip|{_PYTHON}(?: -[\d.]+)? -m pip)"
 _LEAD = r"(?:[!%]|(?:RUN|sudo|call) )*"
 # What marks a text as commands.
 COMMAND = re.compile(
@@ -98,7 +98,7 @@ class _Reader:
         else:
             # Only its name is repeated: the arguments may hold a password.
             is_packaging = re.fullmatch(rf"{_CONDA}|{_PIP}", command[0])
-            name = " ".join(command[: 2 if is_packaging else 1]).partition("=")[0]
+            name = words.plain(" ".join(command[: 2 if is_packaging else 1])).partition("=")[0]
             draft.note("left out; a command that must run goes in hooks.post-create", name, where)
 
     def without_wrapping(self, command: list[str], where: Where) -> list[str]:

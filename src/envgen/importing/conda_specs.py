@@ -35,6 +35,8 @@ def _alias() -> str:
 
 def channel_of(text: str, where: Where, draft: Draft) -> str | Path:
     """A channel as a recipe names it: by name where it has one, so that any mirror can serve it."""
+    if not text.isprintable():
+        raise ValueError(f"the channel {str(text)!r} holds a control character")
     channel = values.channel(Text.at(text, where))
     if isinstance(channel, Path):
         return channel

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,7 +79,11 @@ def _destination(draft: Draft, name: str | None, output: Path | None) -> Path:
             )
         return Path(os.path.abspath(output))
     if name is None:
-        name = re.sub(r"[^\w.+-]+", "-", draft.name or "").strip(".+-")[:100] or "imported"
+        flags = 0 if sys.getfilesystemencoding() == "utf-8" else re.ASCII
+        name = (
+            re.sub(r"[^\w.+-]+", "-", draft.name or "", flags=flags).strip(".+-")[:100]
+            or "imported"
+        )
     require_valid_name(name)
     return Path(os.path.abspath((output or PROJECT_RECIPES) / f"{name}.yaml"))
 

@@ -29,7 +29,8 @@ def _clean(text: str, where: Where, draft: Draft) -> str:
         # An unescaped '@' in a password would leave its tail in sight.
         url = re.sub(r"(?<=://)[^/]*(?=@)", lambda info: info[0].replace("@", "%40"), url)
         for secret in urls.literal_credentials(url):
-            variable = _variable_for(secret, host, draft)
+            kind = "PASSWORD" if f":{secret}@" in url else "TOKEN"
+            variable = _variable_for(secret, f"{host}_{kind}", draft)
             draft.note(_REASON, variable, where)
             # Without braces, which would end a YAML list that is written on one line.
             places = "(?<=:){0}(?=@)|(?<=://){0}(?=[@:])|(?<=/t/){0}(?=/)|(?<==){0}(?=[&#]|$)"
@@ -39,10 +40,10 @@ def _clean(text: str, where: Where, draft: Draft) -> str:
     return _URL.sub(replaced, text)
 
 
-def _variable_for(secret: str, host: str, draft: Draft) -> str:
+def _variable_for(secret: str, label: str, draft: Draft) -> str:
     if secret not in draft.credentials:
-        stem = re.sub(r"[^A-Z0-9]+", "_", host.upper()).strip("_")
-        name = f"{stem}_TOKEN" if stem[:1].isalpha() else "REPO_TOKEN"
+        name = re.sub(r"[^A-Z0-9]+", "_", label.upper()).strip("_")
+        name = name if name[0].isalpha() else f"HOST_{name}"
         taken = name in draft.credentials.values()
         draft.credentials[secret] = f"{name}_{len(draft.credentials) + 1}" if taken else name
     return draft.credentials[secret]

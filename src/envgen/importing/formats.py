@@ -21,7 +21,6 @@ READERS: dict[str, Callable[[str, Path, Draft], None]] = {
     "install commands": commands.read,
     "requirements.txt": requirements.read,
 }
-_STRUCTURED = ("environment.yml", "conda-lock.yml", "pylock.toml")
 # A line that gives away a format with no reader, its name, and the way from there.
 _OTHERS = (
     (r"\[\[package\]\]", "a uv or Poetry lock", "`uv export` or `poetry export`"),
@@ -41,14 +40,11 @@ def read(text: str, path: Path, draft: Draft) -> None:
             if commands.PROMPT.match(line):
                 draft.note("left out, as it is a shell's prompt", "", Where(path, index + 1))
                 lines[index] = ""
-    text = "\n".join(lines)
-    if draft.format not in _STRUCTURED:
-        text = re.sub("[\u200b\ufeff]", "", text.replace("\u00a0", " "))  # as web pages paste
-    READERS[draft.format](text, path, draft)
+    READERS[draft.format]("\n".join(lines), path, draft)
 
 
 def detect(lines: list[str], path: Path) -> str:
-    stripped = [line.replace("\u00a0", " ").strip() for line in lines]
+    stripped = [line.strip() for line in lines]
     content = [line for line in map(without_comment, stripped) if line]
     if not content:
         raise InputError(f"{shown(path)} has nothing to import")

@@ -24,7 +24,8 @@ def read(text: str, path: Path, draft: Draft) -> None:
     try:
         lock = Pylock.from_dict(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, PylockValidationError, ValueError) as error:
-        raise InputError(f"{shown(path)} is not a valid pylock.toml: {error}") from None
+        cause = " ".join(str(error).split())
+        raise InputError(f"{shown(path)} is not a valid pylock.toml: {cause}") from None
     except RecursionError:
         raise InputError(f"{shown(path)} is nested too deeply for a pylock.toml") from None
     draft.kind = "venv"

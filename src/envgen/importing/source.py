@@ -21,6 +21,8 @@ def cleaned(text: str, path: Path, draft: Draft) -> str:
             f"{where}: a NUL byte; the file is not text, or mixes UTF-8 with UTF-16",
             "save it as UTF-8",
         )
+    # Pasted text brings a terminal's colours, and a web page's invisible characters.
+    text = re.sub("\x1b\\[[0-9;]*m|[\u200b\ufeff]", "", text).replace("\u00a0", " ")
     return without_credentials(text, Where(path, 1), draft)
 
 

@@ -3,14 +3,14 @@
 import re
 
 from envgen.importing.draft import Draft
-from envgen.importing.words import LITERAL_DOLLAR, plain
+from envgen.importing.words import plain
 from envgen.recipe.model import PREFIX
 from envgen.recipe.variables import variable_name
 from envgen.support.text import Where
 from envgen.support.yamltree import Text
 
 _SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|PASS(WORD|WD)?|(API_?)?KEY|CREDENTIALS?)($|_)", re.I)
-_PREFIX_MARK = "\0\0prefix\0"  # no quoted text gives this
+_PREFIX_MARK = "\0P"  # no quoted text gives this
 
 
 def _reference(name: str) -> str:
@@ -58,5 +58,5 @@ def add_variable(name: str, value: str, where: Where, draft: Draft, *, expands: 
 
 
 def _written(value: str, where: Where) -> Text:
-    pieces = (piece.replace(LITERAL_DOLLAR, "$") for piece in value.split(_PREFIX_MARK))
+    pieces = map(plain, value.split(_PREFIX_MARK))
     return Text.at(PREFIX.join(piece.replace(PREFIX, "$" + PREFIX) for piece in pieces), where)

@@ -5,7 +5,8 @@
 
 import re
 
-LITERAL_DOLLAR = "\0"  # stands for a `$` that quotes keep from expanding; input holds no NUL
+# Stand-ins for the characters that quotes keep from expanding. Input holds no NUL.
+_MASKS = {"$": "\0D", "`": "\0B", "~": "\0T", "%": "\0C"}
 
 _PIECE = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.?"""
 _SUBSTITUTION = r"\$\([^()]*\)|`[^`]*`"  # stays one word, whatever it holds
@@ -30,18 +31,21 @@ def split_commands(line: str) -> list[list[str]]:
 def _unquoted(match: re.Match[str]) -> str:
     piece = match[0]
     if piece[0] == "'":
-        return piece[1:-1].replace("$", LITERAL_DOLLAR)
+        return _literal(piece[1:-1])
     if piece[0] == '"':
-        return re.sub(r'\\(["$`\\])', lambda escape: _literal(escape[1]), piece[1:-1])
+        return re.sub(r'\\(["$`\\])|[~%]', lambda part: _literal(part[0][-1]), piece[1:-1])
     return _literal(piece[1]) if piece[1:] in tuple(" \"'$`\\;&|<>[]()*!#") else piece
 
 
-def _literal(character: str) -> str:
-    return LITERAL_DOLLAR if character == "$" else character
+def _literal(text: str) -> str:
+    return text.translate(str.maketrans(_MASKS))
 
 
 def plain(word: str) -> str:
-    return word.replace(LITERAL_DOLLAR, "$")
+    """The word as a program would get it, if nothing in it were expanded."""
+    for character, mask in _MASKS.items():
+        word = word.replace(mask, character)
+    return word
 
 
 def word_set(text: str) -> frozenset[str]:
