@@ -37,9 +37,10 @@ class Installer:
     def install(self, prefix: Prefix) -> None:
         plan = self.plan
         self._require_fitting_python()
+        # install.sh checks a conda pack before it has a Python; install.bat cannot.
+        if self.is_pack and (plan["kind"] == "venv" or sys.platform == "win32"):
+            verify_pack(self.folder)
         if plan["kind"] == "venv":
-            if self.is_pack:  # a conda pack was checked before it had a Python
-                verify_pack(self.folder)
             prefix.require_ours()
         elif not (prefix.path / "conda-meta").is_dir():
             raise EnvgenError(
