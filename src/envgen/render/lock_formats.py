@@ -124,6 +124,7 @@ def requirements_files(
     variables = {
         **common_variables(variant),
         "options": formats.source_options(hashable, variant.pip.index, variant.folder, start),
+        "python": locked.python,
         "requirements": lines(hashable),
         "source_requirements": [line.partition(" --hash=")[0] for line in lines(others)],
         "builds": [build.name for build in locked.builds],
