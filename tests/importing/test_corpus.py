@@ -127,3 +127,46 @@ def test_loosening_accounts_for_every_package_too(tmp_path):
                 spec for spec in variant.conda.packages if re.search(r" ==\S+ \w", spec.match)
             ]
             assert not pinned, file
+
+
+def import_for_locking(project, file, *options):
+    project.envgen("import", corpus() / file, "--name", "demo", *options)
+    recipe = (project.path / "recipes" / "demo.yaml").read_text().partition("# Notes")[0]
+    assert "channels: [conda-forge]" in recipe and not re.search("://|::", recipe)
+
+
+@pytest.mark.parametrize(
+    ("file", "side", "name", "version"),
+    [
+        ("binder-examples__conda__1.yml", "conda", "python", "3.11."),
+        ("conda__conda-lock__1.yaml", "conda", "cudatoolkit", "11."),
+        ("conda__conda-lock__3.yml", "conda", "mkl", ""),
+        ("conda__conda-lock__6.yml", "pip", "psutil", ""),
+        ("conda__conda-lock__7.yaml", "conda", "dask", ""),
+        ("conda__conda-lock__8.yml", "conda", "python", "3.10."),
+        ("inducer__pyopencl__1.yml", "conda", "pocl", ""),
+        ("mamba-org__mamba__2.yaml", "conda", "numpy", "1."),
+        ("mamba-org__mamba__3.yaml", "conda", "micromamba", "0.24.0"),
+        ("prefix-dev__pixi__2.yml", "pip", "palettable", ""),
+    ],
+)
+def test_a_conda_forge_file_goes_on_to_a_lock(project, file, side, name, version):
+    import_for_locking(project, f"environment/{file}")
+    project.envgen("lock", "demo")
+    assert project.locked()[side][name]["version"].startswith(version)
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "check"),
+    [
+        ("environment/conda__rattler__1.yaml", [], "import numpy"),
+        ("environment/conda__conda-lock__9.yml", [], "import requests, idna"),
+        ("conda-lock/conda__conda-lock__1.yml", ["--loosen"], "import requests, idna"),
+    ],
+)
+def test_a_conda_forge_file_goes_on_to_a_proven_environment(project, file, options, check):
+    import_for_locking(project, file, *options)
+    project.envgen("create", "demo", "--no-validate")
+    report = project.report()
+    assert report["verdict"] == "proven"
+    assert {c["name"]: c["status"] for c in report["checks"]}[check] == "passed"

@@ -92,3 +92,8 @@ def test_a_slip_among_pins_is_not_taken_for_a_conda_file(refusal):
 def test_an_old_pin_chooses_a_python_that_has_its_wheels(imported):
     assert imported("numpy==1.23.5\ntorch==1.12.1\n").variant.python == "3.10"
     assert imported("numpy==2.1.0\n").variant.python == "3.12"
+
+
+def test_a_heading_gives_the_python_and_platform_that_the_hashes_are_for(imported):
+    variant = imported("# Locked with Python 3.10.4 for win-64.\nsix==1.16.0\n").variant
+    assert (variant.python, variant.platform) == ("3.10", "win-64")

@@ -20,7 +20,7 @@ _PIP = rf"(?:(?:\S{{0,200}}[/\\])?pip[\d.]*(?:\.exe)?|uv pip|{_PYTHON}(?: -[\d.]
 _LEAD = r"(?:[!%]|(?:RUN|sudo|call) )*"
 # What marks a text as commands.
 COMMAND = re.compile(
-    rf"(?:^|&& |; ){_LEAD}(?:\w+=\S* )*(?:{_CONDA} (?:create|install)\b|{_PIP} install\b|export \w+=)"
+    rf"(?:^|&& |; ){_LEAD}(?:\w+=\S* ){{0,20}}(?:{_CONDA} (?:create|install)\b|{_PIP} install\b|export \w+=)"
 )
 _CONDA_VALUED = words.word_set(
     """-n --name -p --prefix -c --channel -f --file --platform --subdir --solver --clone -r

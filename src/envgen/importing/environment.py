@@ -33,7 +33,8 @@ def read(text: str, path: Path, draft: Draft) -> None:
 
 class _Reader:
     def __init__(self, lines: list[str], draft: Draft) -> None:
-        self.lines = lines
+        found = enumerate(map(_SELECTOR.search, lines), 1)
+        self.selectors = {number: match[1] for number, match in found if match}
         self.draft = draft
 
     def section(self, key: Text, value: Node) -> None:
@@ -88,13 +89,8 @@ class _Reader:
                 if line:
                     lines.read_line(line, item.where)
 
-    def selector(self, where: Where) -> str | None:
-        line = self.lines[where.line - 1] if where.line <= len(self.lines) else ""
-        match = _SELECTOR.search(line)
-        return match[1] if match else None
-
     def narrowed(self, where: Where, outer: Platforms) -> Platforms:
-        expression = self.selector(where)
+        expression = self.selectors.get(where.line)
         return self.applied(expression, where, outer) if expression else outer
 
     def applied(self, expression: str, where: Where, outer: Platforms) -> Platforms:
@@ -106,6 +102,6 @@ class _Reader:
         return chosen if outer is None else chosen & outer
 
     def unselected(self, text: Text) -> Text:
-        if self.selector(text.where):
+        if text.where.line in self.selectors:
             self.draft.note("kept for every platform, despite its selector", text, text.where)
         return text

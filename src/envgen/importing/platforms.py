@@ -11,7 +11,7 @@ from envgen.support.text import Where
 BY_PREFERENCE = tuple(dict.fromkeys((DEFAULT_PLATFORM, "osx-arm64", "win-64", *PLATFORMS)))
 
 # A build string's hash covers the build's variant, which includes the platform. These are the
-# hashes of packages that use no compiler, on conda-forge and then on Anaconda's channels.
+# hashes of packages that use no compiler, on conda-forge and then on defaults (model-labelled).
 _BUILD_HASHES = {
     "linux-64": ("ha770c72", "hff52083", "h06a4308"),
     "linux-aarch64": ("h8af1aa0", "hd43f75c"),

@@ -10,6 +10,7 @@ from envgen.importing import source, words
 from envgen.importing.draft import Draft, Platforms
 from envgen.importing.pip_specs import pip_entry
 from envgen.recipe import values
+from envgen.recipe.schema import PLATFORMS
 from envgen.support.text import Where
 from envgen.support.yamltree import Text
 
@@ -32,8 +33,11 @@ _REQUIREMENT_OPTION = re.compile(
     r"""\s(--(?:config-settings|global-option|install-option|hash(?=[= ](?:md5|sha[135]|sha224))))"""
     r"""[= ](?:"[^"]*"|'[^']*'|\S)+"""
 )
+# As pip-compile, uv and envgen head their files.
 _COMPILED_FOR = re.compile(
-    r"^#.{0,300}(?:with [Pp]ython |--python-version[= ])(3\.[0-9]{1,2})", re.M
+    r"^#.{0,300}(?:with [Pp]ython |--python-version[= ])(3\.[0-9]{1,2})"
+    r"(?:[.0-9]* for (\w+-\w+))?",
+    re.M,
 )
 _VIA = re.compile(r"#\s+via\b(.*)|#   (\S.*)")
 NO_PLACE = "left out, as a recipe has no such setting"
@@ -43,6 +47,7 @@ def read(text: str, path: Path, draft: Draft) -> None:
     draft.kind = "venv"
     if header := _COMPILED_FOR.search(text):
         draft.python = header[1]
+        draft.platforms += [name for name in PLATFORMS if name == header[2]]
     PipLines(draft, (path,)).read_file(text, path)
 
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from envgen.runtime.errors import InputError
+from envgen.runtime.secrets import redact
 from envgen.support.text import Where, did_you_mean
 from envgen.support.yamltree import Items, Map, Node, Text, is_null
 
 _SHOWN_PROBLEMS = 50
+_SHOWN_ENDS = 300
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -20,6 +22,9 @@ class Problems:
         self._found: dict[tuple[Where, str], None] = {}
 
     def add(self, where: Where, key: str, message: str) -> None:
+        if len(message) > 2 * _SHOWN_ENDS:  # it quotes a very long value
+            message = redact(message)
+            message = f"{message[:_SHOWN_ENDS]} ... {message[-_SHOWN_ENDS:]}"
         self._found[where, f"{key}: {message}" if key else message] = None
 
     def raise_any(self) -> None:
