@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import zipfile
 
 from envgen.runtime.locking import exclusive
 from harness.tools import TOOLS, missing, need
@@ -67,3 +68,22 @@ def _unpack_debian():
         (ROOT / "lib").symlink_to("usr/lib")
     for name in ("blas", "lapack"):
         (_LIBRARIES / f"lib{name}.so.3").symlink_to(f"{name}/lib{name}.so.3")
+
+
+def numpy_wheel(folder):
+    """Debian's riscv64 NumPy as a wheel: the index has none, and compiling it takes too long."""
+    installed = ROOT / "usr" / "lib" / "python3" / "dist-packages"
+    (info,) = installed.glob("numpy-*.dist-info")
+    tag = "cp{0}-cp{0}-linux_riscv64".format(PYTHON_VERSION.replace(".", ""))
+    files = [path for path in (installed / "numpy").rglob("*") if path.is_file()]
+    folder.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(folder / f"{info.stem}-{tag}.whl", "w") as wheel:
+        for path in [*files, info / "METADATA"]:
+            if not {"tests", "__pycache__"} & set(path.relative_to(installed).parts):
+                wheel.write(path, path.relative_to(installed))
+        wheel.writestr(
+            f"{info.name}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n"
+        )
+        listed = [*wheel.namelist(), f"{info.name}/RECORD"]
+        wheel.writestr(f"{info.name}/RECORD", "".join(f"{name},,\n" for name in listed))
+    return info.stem.partition("-")[2]

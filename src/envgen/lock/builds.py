@@ -7,10 +7,17 @@ from envgen.lock.addresses import addresses_of
 from envgen.lock.model import LockedBuild, PipPackage
 from envgen.lock.pip import PipSolver, Unresolved
 from envgen.lock.pip_failures import explain
-from envgen.lock.source_trees import build_specs, solve_for_building, source_tree
+from envgen.lock.source_trees import (
+    build_specs,
+    solve_for_building,
+    source_tree,
+    with_build_requires,
+)
 from envgen.recipe.model import Build
 from envgen.recipe.specs import PipSpec, local_path, parse_pip
+from envgen.runtime.errors import InputError
 from envgen.support import urls
+from envgen.support.text import shown
 
 
 def lock_build(build: Build, solver: PipSolver, previous: Sequence[LockedBuild]) -> LockedBuild:
@@ -20,8 +27,11 @@ def lock_build(build: Build, solver: PipSolver, previous: Sequence[LockedBuild])
     if not build.steps:
         with source_tree(sdist or _as_package(build, solver), solver) as tree:
             specs += [PipSpec("index", "build"), *build_specs(tree, solver, keep)]
+    packages = solve_for_building(specs, solver, keep)
     return LockedBuild(
-        name=build.name, sdist=sdist, packages=solve_for_building(specs, solver, keep)
+        name=build.name,
+        sdist=sdist,
+        packages=tuple(with_build_requires(package, solver, keep) for package in packages),
     )
 
 
@@ -31,6 +41,11 @@ def runtime_specs(build: Build, locked: LockedBuild, solver: PipSolver) -> tuple
     if build.requires is not None:
         return build.requires
     if source.path:
+        if not any((source.path / name).is_file() for name in ("pyproject.toml", "setup.py")):
+            raise InputError(
+                f"build '{build.name}': {shown(source.path)} has no pyproject.toml or setup.py",
+                "list the wheel's run-time dependencies under `requires`; `[]` means none",
+            )
         return (PipSpec("path", build.name, location=str(source.path)),)
     if source.git:
         return (PipSpec("git", build.name, location=f"git+{source.git}@{source.commit}"),)

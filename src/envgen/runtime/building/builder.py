@@ -68,8 +68,8 @@ def _target(build: Mapping[str, Any], plan: Mapping[str, Any], prefix: Path | No
 def _prepare(
     build: Mapping[str, Any], folder: Path, code: str, work: WorkFolder, toolbox: Toolbox
 ) -> None:
-    name, dirs = build["name"], steps.program_dirs(work, toolbox)
-    require_tools([build], dirs)
+    name = build["name"]
+    require_tools([build], steps.program_dirs(work, toolbox))
     obstacle = work.obstacle(build, steps.steps_of(build))
     if obstacle:
         toolbox.say(f"Starting {name} afresh: {obstacle}")
@@ -82,7 +82,7 @@ def _prepare(
             toolbox.say(f"Installing the build packages of {name}")
             toolbox.install(build["packages"], work.packages)
         work.rewind(packages=build["packages"], built_with=build["packages"])
-    tools.require(name, build["tools"], dirs)
+    tools.require(name, build["tools"], steps.environment(build, work, toolbox))
     if work.state.get("code") != code or not work.tree.is_dir():
         remove_path(work.staging)
         sources.copy_source(build, folder, toolbox, work.staging)

@@ -17,34 +17,33 @@ def search_path(extra_dirs: Iterable[Path]) -> str:
     return os.pathsep.join([*map(str, extra_dirs), os.environ.get("PATH") or os.defpath])
 
 
-def missing_tools(tools: Iterable[str], extra_dirs: Sequence[Path] = ()) -> list[str]:
+def missing_tools(tools: Iterable[str], env: Mapping[str, str] = os.environ) -> list[str]:
     """Each `NAME` or `NAME>=VERSION` that PATH does not satisfy, with the version that it has."""
     missing = []
     for tool in dict.fromkeys(tools):
         name, _, oldest = (part.strip() for part in tool.partition(">="))
-        program = shutil.which(name, path=search_path(extra_dirs))
+        program = shutil.which(name, path=env.get("PATH"))
         if program is None:
             missing.append(tool)
         elif oldest:
-            found = _version(program)
+            found = _version(program, env)
             if found is None or _numbers(found) < _numbers(oldest):
                 missing.append(f"{tool} ({program} is {found or 'of no known version'})")
     return missing
 
 
-def require(name: str, tools: Iterable[str], extra_dirs: Sequence[Path] = ()) -> None:
-    _refuse({name: missing_tools(tools, extra_dirs)})
+def require(name: str, tools: Iterable[str], env: Mapping[str, str] = os.environ) -> None:
+    _refuse({name: missing_tools(tools, env)})
 
 
 def require_tools(builds: Iterable[Mapping[str, Any]], extra_dirs: Sequence[Path] = ()) -> None:
     """Name every missing tool at once. One that a build package brings is checked later."""
+    env = {**os.environ, "PATH": search_path(extra_dirs)}
     missing = {}
     for build in builds:
         packages = {requirement_name(line) for line in build["packages"]}
         tools = [tool for tool in build["tools"] if requirement_name(tool) not in packages]
-        missing[build["name"]] = missing_tools(
-            tools + ["patch"] * bool(build["patches"]), extra_dirs
-        )
+        missing[build["name"]] = missing_tools(tools + ["patch"] * bool(build["patches"]), env)
     _refuse(missing)
 
 
@@ -58,9 +57,9 @@ def _refuse(missing: Mapping[str, list[str]]) -> None:
         )
 
 
-def _version(program: str) -> str | None:
+def _version(program: str, env: Mapping[str, str]) -> str | None:
     try:
-        output = process.run([program, "--version"], timeout=30).output
+        output = process.run([program, "--version"], env=env, timeout=30).output
     except process.CannotStart:
         return None
     # A distributor's note can come first, as in "gcc (crosstool-NG 1.24.0) 7.5.0".

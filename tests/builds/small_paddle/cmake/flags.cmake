@@ -1,0 +1,5 @@
+if(NOT WIN32
+   AND NOT WITH_ARM
+   AND NOT WITH_MIPS)
+  string(APPEND CMAKE_CXX_FLAGS " -m64")
+endif()

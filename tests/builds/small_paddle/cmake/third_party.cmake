@@ -1,0 +1,7 @@
+string(APPEND CMAKE_CXX_FLAGS " -O2 -Wall -Werror")
+if(WITH_XBYAK)
+  message(FATAL_ERROR "xbyak generates x86 code")
+endif()
+if(TRUE)
+  add_definitions(-DPADDLE_WITH_POCKETFFT)
+endif()
