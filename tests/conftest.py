@@ -38,3 +38,12 @@ def isolated(project, tmp_path):
     }
     project.env.update(ENVGEN_CACHE_DIR=str(tmp_path / "cache"), HOME=str(tmp_path / "home"))
     return project
+
+
+@pytest.fixture
+def local(isolated, server):
+    """A project whose default index and channel alias are the loopback server."""
+    isolated.env.update(
+        PIP_INDEX_URL=server.index.url, CONDA_CHANNEL_ALIAS=server.url, ENVGEN_HTTP_TIMEOUT="20"
+    )
+    return isolated

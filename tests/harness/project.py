@@ -77,3 +77,18 @@ class Project:
     def snapshot(self, folder="envs"):
         files = (path for path in (self.path / folder).rglob("*") if path.is_file())
         return {str(path.relative_to(self.path)): path.read_bytes() for path in files}
+
+    def venv_recipe(self, packages, more="", name="demo"):
+        """A venv of this very Python, which needs no download. `packages` is YAML's flow list."""
+        return self.recipe(
+            f"kind: venv\npython: {THIS_PYTHON}\n{textwrap.dedent(more)}\npip:\n  packages: {packages}\n",
+            name,
+        )
+
+    def versions(self, side, name="demo", platform="linux-64"):
+        return {
+            key: entry.get("version") for key, entry in self.locked(name, platform)[side].items()
+        }
+
+    def python(self, code, name="demo"):
+        return self.run(self.prefix(name) / "bin" / "python", "-c", code).stdout.strip()

@@ -62,7 +62,7 @@ def create(
     ):
         ui.say(f"Nothing to change in {shown(workspace.prefix.path)}")
         return
-    from envgen.create import create as stage
+    from envgen.workflows import create as stage
 
     if dry_run:
         print(stage.dry_run(workspace, request))

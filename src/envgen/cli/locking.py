@@ -58,8 +58,8 @@ def lock(
         return
     from envgen.lock.diff import as_table
     from envgen.lock.solve import Update
-    from envgen.relock import relock
     from envgen.sources.network import Network
+    from envgen.workflows.lock import relock
 
     if launcher and not prove:
         raise InputError("--launcher starts the checks of --prove; add that")

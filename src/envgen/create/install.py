@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from envgen.create.pip import PipInstaller
+from envgen.create.post_create import run_post_create
 from envgen.create.work import Work, folder_digests, foundation, plan_work
 from envgen.lock.addresses import known_size
 from envgen.lock.file import write_lock
@@ -18,7 +19,6 @@ from envgen.runtime.files import digest_of
 from envgen.runtime.prefix import FINISHING, INSTALLING, READY, Prefix
 from envgen.sources.network import Network
 from envgen.support import ui
-from envgen.validate.run import finish_prefix
 
 
 @dataclasses.dataclass
@@ -77,7 +77,7 @@ class Installation:
         write_lock(self.lock, prefix.lock_file)
         prefix.record(fixups=self.plan["fixups"], finished=None)
         prefix.report_file.unlink(missing_ok=True)
-        finish_prefix(prefix, self.folder, self.variant.platform)
+        run_post_create(prefix, self.folder, self.variant.platform, ["--no-validate"])
         prefix.record(finished=self._finishing_inputs())
         return True
 

@@ -23,6 +23,7 @@ from envgen.sources import http
 from envgen.sources.network import Network
 from envgen.sources.uv import complaint, run_uv
 from envgen.support import ui, urls
+from envgen.support.table import counted
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,9 +57,7 @@ class PipInstaller:
         ]
         wheels = [package for package in packages if package.is_wheel]
         if wheels:
-            with ui.step(
-                f"Installing {len(wheels)} pip package{'s' * (len(wheels) > 1)}"
-            ) as advance:
+            with ui.step(f"Installing {counted(len(wheels), 'pip package')}") as advance:
                 self._install(wheels, flags, advance)
         for package in packages:
             if not package.is_wheel:
@@ -149,6 +148,7 @@ class PipInstaller:
                 "pylock.toml",
                 *flags,
             ]
+            arguments.append("--preview-features=pylock")
             arguments += ["--build-constraints", "tools.txt"] if tools else []
             # uv would reuse its last build of a folder whose pyproject.toml has not changed.
             arguments += [f"--reinstall-package={p.name}" for p in packages if p.path]

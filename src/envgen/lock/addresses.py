@@ -26,7 +26,8 @@ def public_url(url: str, index: str | None) -> str:
         return secrets.redact(urls.without_literal_credentials(url))
     public = urls.without_literal_credentials(index)
     real = urls.with_userinfo(urls.expand(public), None)
-    url = urls.without_literal_credentials(url)
+    if urls.literal_credentials(urls.with_userinfo(index, None)):
+        url = urls.without_literal_credentials(url)
     if url.startswith(real):
         return public + url.removeprefix(real)
     same_site = origin(url) == origin(real)

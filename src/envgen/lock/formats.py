@@ -23,6 +23,8 @@ def is_hashable(package: PipPackage) -> bool:
 def requirement_line(package: PipPackage, folder: Path, start: Path) -> str:
     fragment = f"#subdirectory={package.subdirectory}" if package.subdirectory else ""
     checked = f" --hash=sha256:{package.sha256}" if package.sha256 else ""
+    if package.git and package.git.startswith("file:"):  # older pips refuse `name @` with no host
+        return f"git+{package.git}@{package.commit}#egg={package.name}{fragment.replace('#', '&')}"
     if package.git:
         return f"{package.name} @ git+{package.git}@{package.commit}{fragment}"
     if package.url:

@@ -15,6 +15,7 @@ from envgen.sources import http
 from envgen.sources.channels import Channels
 from envgen.sources.network import Network
 from envgen.support import ui
+from envgen.support.table import counted
 from envgen.support.text import size_text
 
 
@@ -48,7 +49,7 @@ def link_packages(
     """Download, check and link the difference. Those in `repair` are checked in the cache too."""
     channels = Channels(network, (package.channel for package in packages), folder)
     records = [repodata_record(package, channels.urls[package.channel]) for package in packages]
-    with ui.step(f"Installing {len(packages)} conda packages") as advance:
+    with ui.step(f"Installing {counted(len(packages), 'conda package')}") as advance:
         reporter = _Reporter(advance)  # type: ignore[abstract]  # the other callbacks do nothing
         try:
             http.wait_for(

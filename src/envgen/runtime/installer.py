@@ -61,7 +61,7 @@ class Installer:
             self._pip(["uninstall", "--yes", *sorted(stale)])
         wheels = [entry["requirement"] for entry in plan["pip"] if entry["wheel"]]
         if wheels:
-            self.say(f"Installing {len(wheels)} pip packages")
+            self.say("Installing the pip packages")
             self._install(wheels)
         for entry in plan["pip"]:
             if not entry["wheel"]:

@@ -37,11 +37,15 @@ _HINTS = (
 )
 
 
-def fetch_error(what: str, cause: object) -> EnvgenError:
+class FetchError(EnvgenError):
+    """A file or an index could not be had."""
+
+
+def fetch_error(what: str, cause: object) -> FetchError:
     text = " ".join(str(cause).split())
     words = " ".join(word for word in text.lower().split() if "://" not in word)
     hint = next((hint for signs, hint in _HINTS if any(sign in words for sign in signs)), None)
-    return EnvgenError(
+    return FetchError(
         f"cannot {what}: {text}", hint or "check the network and the proxy, then try again"
     )
 

@@ -1,4 +1,4 @@
-"""Plain text tables."""
+"""Plain text tables and counts."""
 
 from collections.abc import Sequence
 
@@ -6,3 +6,7 @@ from collections.abc import Sequence
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

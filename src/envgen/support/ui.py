@@ -110,6 +110,18 @@ def _bar(title: str) -> Iterator[Advance]:
     say(f"{title} ({time.monotonic() - started:.1f} s)")
 
 
+@contextlib.contextmanager
+def hushed() -> Iterator[None]:
+    """Hide the routine messages of an inner job, unless the user asked for detail."""
+    global level
+    before = level
+    level = QUIET if level == NORMAL else level
+    try:
+        yield
+    finally:
+        level = before
+
+
 def close() -> None:
     """Take down the bars and give the cursor back."""
     global _bars

@@ -1,24 +1,22 @@
-"""Runs a rendered post_create.py, which is the one code path for finishing and validating."""
+"""Runs a prefix's checks through post_create.py, and adds what only envgen can find out."""
 
 import contextlib
 import dataclasses
 import json
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from envgen.create.post_create import run_post_create
 from envgen.lock.file import lock_digest, lock_text, read_lock
 from envgen.lock.staleness import platform_reasons
 from envgen.recipe.model import Variant
 from envgen.render.contents import runtime_outputs
 from envgen.render.plan import plan_of
-from envgen.runtime import process
-from envgen.runtime.errors import EXIT_BAD_INPUT, EnvgenError, InputError
+from envgen.runtime.errors import InputError
 from envgen.runtime.files import TEMP_SUFFIX, cache_dir, write_json
-from envgen.runtime.host import host_platform
 from envgen.runtime.locking import exclusive
 from envgen.runtime.prefix import Prefix
 from envgen.support import ui
@@ -34,10 +32,6 @@ class CheckOptions:
     files: bool = False
 
 
-def finish_prefix(prefix: Prefix, folder: Path, platform: str) -> None:
-    _post_create(prefix, folder, platform, ["--no-validate"])
-
-
 def check_prefix(prefix: Prefix, folder: Path, platform: str, options: CheckOptions) -> Report:
     from envgen.validate.elf import explain_libraries
 
@@ -45,49 +39,11 @@ def check_prefix(prefix: Prefix, folder: Path, platform: str, options: CheckOpti
     arguments += [] if options.launcher is None else [f"--launcher={options.launcher}"]
     arguments += ["--all-devices"] * options.all_devices + ["--files"] * options.files
     with ui.step("Running the checks"):
-        report: Report = json.loads(_post_create(prefix, folder, platform, arguments))
+        report: Report = json.loads(run_post_create(prefix, folder, platform, arguments))
     explain_libraries(report, prefix)
     with contextlib.suppress(OSError):  # a shared environment may be read-only
         write_json(prefix.report_file, report)
     return report
-
-
-def _post_create(prefix: Prefix, folder: Path, platform: str, arguments: list[str]) -> bytes:
-    errors: list[str] = []
-
-    def relay(line: str) -> None:
-        if errors or line.startswith("error: "):
-            errors.append(line)
-        else:
-            ui.say(line)
-
-    def run_with(python: Path | str) -> process.Result:
-        command: list[str | Path] = [
-            python,
-            "-I",
-            folder / "post_create.py",
-            "--prefix",
-            prefix.path,
-            *arguments,
-        ]
-        return process.run(command, on_line=relay, keep_stdout=True)
-
-    result = None
-    if platform == host_platform():
-        with contextlib.suppress(process.CannotStart):
-            result = run_with(prefix.python)
-    # A Python that cannot start is a finding, so envgen's own then runs the same file.
-    if result is None or (result.code and not result.stdout and not errors):
-        result = run_with(sys.executable)
-    if result.code and not result.stdout:
-        last = (
-            result.output.rpartition("\nerror: ")[2].removeprefix("error: ")
-            if errors
-            else process.tail(result.output)
-        )
-        message, _, hint = last.partition("\nhint: ")
-        raise (InputError if result.code == EXIT_BAD_INPUT else EnvgenError)(message, hint)
-    return result.stdout
 
 
 def validate(workspace: Workspace, options: CheckOptions) -> Report:

@@ -1,0 +1,82 @@
+"""The Python API. Each function does what the command of its name does, but prints nothing."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from envgen.create.request import Request
+from envgen.lock.solve import Update
+from envgen.recipe.load import load_recipe
+from envgen.recipe.model import Recipe
+from envgen.render import render as rendering
+from envgen.sources.network import Network
+from envgen.validate import run as validating
+from envgen.workflows import create as creating
+from envgen.workflows.lock import relock
+from envgen.workspace import Workspace
+
+Target = str | Path | Recipe
+Folder = str | Path | None
+
+
+def load(target: str | Path) -> Recipe:
+    """Read and check a recipe."""
+    return load_recipe(target)
+
+
+def lock(
+    target: Target,
+    *,
+    out: Folder = None,
+    update: bool = False,
+    update_packages: Sequence[str] = (),
+    prove: bool = False,
+    offline: bool = False,
+) -> Path:
+    """Bring envgen.lock up to date, and return its path."""
+    workspace = Workspace(target, out)
+    network = Network(offline, refresh=update or bool(update_packages))
+    relock(workspace, network, Update(update, update_packages), prove=prove)
+    return workspace.lock_file
+
+
+def render(
+    target: Target, *, out: Folder = None, force: bool = False, offline: bool = False
+) -> Path:
+    """Write the output folder, and return its path."""
+    workspace = Workspace(target, out)
+    rendering.render(workspace, Network(offline), force=force)
+    return workspace.folder
+
+
+def create(
+    target: Target,
+    *,
+    out: Folder = None,
+    prefix: Folder = None,
+    platform: str | None = None,
+    locked: bool = False,
+    validate: bool = True,
+    launcher: str | None = None,
+    offline: bool = False,
+) -> dict[str, Any] | None:
+    """Install the lock, and return the report as `validate --json` prints it; None unvalidated."""
+    request = Request(
+        platform=platform, locked=locked, validate=validate, offline=offline, launcher=launcher
+    )
+    return creating.create(Workspace(target, out, prefix), request)
+
+
+def validate(
+    target: Target,
+    *,
+    out: Folder = None,
+    prefix: Folder = None,
+    launcher: str | None = None,
+    all_devices: bool = False,
+    files: bool = False,
+) -> dict[str, Any]:
+    """Run the checks and return the report. A failed verdict is a result, not an exception."""
+    return validating.validate(
+        Workspace(target, out, prefix), validating.CheckOptions(launcher, all_devices, files)
+    )

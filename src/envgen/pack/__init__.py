@@ -1,0 +1,1 @@
+"""One archive that installs a lock with no network."""

@@ -1,0 +1,1 @@
+"""`lock --prove`: keeps a new lock only if it computes, and else finds the package to blame."""

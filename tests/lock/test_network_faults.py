@@ -1,0 +1,77 @@
+"""A server that fails gives a bounded retry or a clear error, and nothing is lost."""
+
+import re
+
+import pytest
+
+FAULTS = {
+    401: "401",
+    404: "404|not found|could not find",
+    429: "429",
+    500: "500",
+    "stall": "no answer|timed out|timeout",
+    "cut": "cannot",
+}
+
+
+@pytest.fixture
+def rendered(local, server):
+    server.channel.add_stand_in_python()
+    server.index.add("tool", "1.0")
+    local.recipe("conda: {channels: [channel]}", "conda")
+    local.venv_recipe("[tool]", name="pip")
+    local.envgen("render", "--all")
+    return local
+
+
+def assert_fails_cleanly(project, server, words, *command):
+    before = project.snapshot()
+    server.requests.clear()
+    quickly = {
+        "UV_HTTP_RETRIES": "1",
+        "ENVGEN_HTTP_TIMEOUT": "2" if words == FAULTS["stall"] else "60",
+    }
+    said = project.envgen(*command, code=1, env=quickly, timeout=120).stderr
+    assert re.search(f"error: .*({words}).*\nhint: ", said, re.S | re.I), said
+    assert project.snapshot() == before
+    assert len(server.requests) < 150
+
+
+@pytest.mark.parametrize("side", ["conda", "pip"])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_failing_index(rendered, server, side, fault):
+    server.fail("", fault)
+    assert_fails_cleanly(rendered, server, FAULTS[fault], "lock", side, "--update")
+
+
+@pytest.mark.parametrize("side", ["conda", "pip"])
+@pytest.mark.parametrize("fault", [*FAULTS, "corrupt"])
+def test_a_failing_download(rendered, server, side, fault):
+    rendered.envgen("cache", "clean", "pip")
+    server.fail(r"\.(whl|bz2)$", fault)
+    assert_fails_cleanly(
+        rendered, server, FAULTS.get(fault, "hash|sha256|trailing"), "create", side
+    )
+    assert "incomplete" in rendered.envgen("run", side, "--", "true", code=1).stderr
+    server.heal()
+    rendered.envgen("create", side, "--no-validate")
+
+
+@pytest.mark.parametrize("fault", [429, 500])
+def test_a_passing_fault_is_retried(rendered, server, fault):
+    rendered.envgen("cache", "clean")
+    for pattern in (r"python.*\.bz2$", r"\.whl$"):
+        server.fail(pattern, fault, times=1)
+    for side in ("conda", "pip"):
+        rendered.envgen("create", side, "--no-validate")
+
+
+def test_a_local_file_is_checked_against_its_hash_too(local, server):
+    path = server.channel.add("lib", "1.0")
+    server.channel.add_stand_in_python()
+    local.recipe(f"conda: {{channels: ['{server.channel.folder}'], packages: [lib]}}")
+    local.envgen("lock", "demo")
+    server.channel.add("lib", "1.0", files={"share/other": "forged"})
+    said = local.envgen("create", "demo", "--no-validate", code=1).stderr
+    assert re.search("hash|sha256", said)
+    assert path.name in said
