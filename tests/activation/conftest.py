@@ -2,6 +2,6 @@ import pytest
 from harness.shells import SHELLS
 
 
-@pytest.fixture(params=SHELLS, scope="session")
+@pytest.fixture(params=SHELLS)
 def shell(request):
     return SHELLS[request.param]

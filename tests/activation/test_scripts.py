@@ -64,6 +64,18 @@ def test_deactivation_keeps_what_others_did_to_a_list(shell, tmp_path):
     }
 
 
+def test_entries_that_conda_put_back_are_not_added_again(shell, tmp_path):
+    on, off = switches(shell, render_scripts(tmp_path, "paths: {PATH: ['${prefix}/tools']}"))
+    env = {**IN_PREFIX, "PATH": "/opt/my env/tools:/opt/my env/bin:/usr/bin"}
+    steps = [LOOK, on, LOOK, off, LOOK]
+    before, active, after = shell.run(tmp_path, *steps, env={**env, "CONDA_SHLVL": "1"})
+    assert active["PATH"].count("env/tools") == 1
+    assert "env/tools" not in after["PATH"]
+    before, active, after = shell.run(tmp_path, *steps, env=env)  # with no conda, it is the user's
+    assert active["PATH"].count("env/tools") == 2
+    assert after == before
+
+
 def test_another_shell_can_deactivate(shell, tmp_path):
     dash = SHELLS["dash"]
     render_scripts(tmp_path, RECIPE)

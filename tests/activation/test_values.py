@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.awkward import FRAGMENTS, everything, texts
 from harness.shells import LOOK, recipe_text, render_scripts, visible
-from hypothesis import example, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 NOT_IN_AN_ENTRY = ":\n\r"
@@ -20,7 +20,7 @@ def written(pieces):
     return " ${prefix}".join(pieces)
 
 
-@settings(max_examples=8)
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     values=st.lists(values, min_size=8, max_size=8),
     lists=st.lists(lists, min_size=3, max_size=3),

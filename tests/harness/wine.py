@@ -1,8 +1,8 @@
 """A Windows machine emulated by Wine, with conda-forge's Python and Intel's OpenCL runtime.
 
-    wine = Wine()
-    project.env.update(wine.env)
-    wine.batch(project, folder / "install.bat", "env", env={"PYTHON": windows_path(wine.python())})
+wine = Wine()
+project.env.update(wine.env)
+wine.batch(project, folder / "install.bat", "env", env={"PYTHON": windows_path(wine.python())})
 """
 
 import os
@@ -76,7 +76,9 @@ class Wine:
 
     def batch(self, project, file, *arguments, **options):
         """Run a batch file as a user's own script would. A Path is given in Windows form."""
-        words = [windows_path(word) if isinstance(word, Path) else word for word in (file, *arguments)]
+        words = [
+            windows_path(word) if isinstance(word, Path) else word for word in (file, *arguments)
+        ]
         call = " ".join(word if word.startswith("--") else f'"{word}"' for word in words)
         return self.cmd(project, f"call {call}", "exit /b %errorlevel%", **options)
 
@@ -119,5 +121,10 @@ class Wine:
         loader = folder / "drive_c" / "windows" / "system32" / "opencl.dll"
         loader.unlink()
         shutil.copy(intel / "Library" / "bin" / "OpenCL.dll", loader)
-        vendors, driver = r"HKLM\SOFTWARE\Khronos\OpenCL\Vendors", r"C:\intel\Library\bin\intelocl64.dll"
-        self._run(self.program, "reg", "add", vendors, "/v", driver, "/t", "REG_DWORD", "/d", "0", "/f")
+        vendors, driver = (
+            r"HKLM\SOFTWARE\Khronos\OpenCL\Vendors",
+            r"C:\intel\Library\bin\intelocl64.dll",
+        )
+        self._run(
+            self.program, "reg", "add", vendors, "/v", driver, "/t", "REG_DWORD", "/d", "0", "/f"
+        )

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
 from envgen.cli.options import PrefixOption, Target
 
 if TYPE_CHECKING:
@@ -48,12 +49,8 @@ def run(target: Target, command: Command, prefix: PrefixOption = None) -> None:
 
 def _usable(target: str, chosen: "Path | None") -> "Prefix":
     """The environment, found without reading its recipe."""
-    import os
-    from pathlib import Path
+    from envgen.workspace import Workspace
 
-    from envgen.recipe.find import target_name
-    from envgen.runtime.prefix import Prefix
-
-    prefix = Prefix(Path(os.path.abspath(chosen or Path(".envgen", target_name(target)))))
+    prefix = Workspace(target, prefix=chosen).prefix
     prefix.require_ready(target)
     return prefix

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from envgen.recipe.model import Value, Variant
 from envgen.render.templating import Templates
@@ -48,6 +48,18 @@ class Changes:
         values = [setting.pieces for setting in self.settings]
         values += [entry for each in self.paths for entry in each.entries]
         return "".join(piece for pieces in values for piece in pieces)
+
+    @property
+    def left_by_conda(self) -> "Changes | None":
+        """Our entries of PATH that lie in the prefix, and so cannot be the user's own.
+
+        To reactivate, conda runs deactivate.d and then sets the PATH that it saw before that.
+        """
+        for each in self.paths:
+            inside = tuple(entry for entry in each.entries if len(entry) > 1)
+            if each.name == "PATH" and inside and self.prefix_variable == "CONDA_PREFIX":
+                return replace(self, settings=(), paths=(replace(each, entries=inside),))
+        return None
 
     @classmethod
     def of(
