@@ -34,7 +34,7 @@ def signatures() -> list[dict[str, Any]]:
 
 
 def diagnose(log: str, plan: Facts | None = None, host: Facts | None = None) -> Diagnosis | None:
-    lines = (line[:_LONGEST_LINE] for line in log.splitlines())
+    lines = (line[:_LONGEST_LINE] for line in log.replace("\xa0", " ").splitlines())  # as pasted
     text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", "\n".join(dict.fromkeys(lines)))
     for signature in signatures():
         for pattern in signature.get("match", []):

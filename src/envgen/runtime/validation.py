@@ -46,7 +46,7 @@ def validate(
         rows += [{**judge(done, plan, node["host"]), **place} for done in node["outcomes"]]
         warnings += node["warnings"]
         warnings += [
-            f"{done['name']} loaded {path}, which is outside the environment"
+            f"{path} was loaded from outside the environment"
             for done in node["outcomes"]
             for path in done.get("outside", [])
         ]
@@ -58,11 +58,13 @@ def validate(
     verdict = (
         "failed" if "failed" in statuses else "unproven" if "skipped" in statuses else "proven"
     )
+    host = nodes[0]["host"] if nodes else basic_facts()
     report = {
         "verdict": verdict,
         "target": plan["name"],
         "lock": plan["lock"],
-        "host": nodes[0]["host"] if nodes else basic_facts(),
+        "host": host,
+        "emulated": host.get("emulated"),
         "checks": rows,
         "warnings": [redact(warning) for warning in dict.fromkeys(warnings)],
         "altered": list(drift.altered),

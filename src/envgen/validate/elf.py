@@ -19,15 +19,15 @@ def explain_libraries(report: Mapping[str, Any], prefix: Prefix) -> None:
         if diagnosis and check["status"] == "failed":
             cause = diagnosis["cause"]
             if cause not in explained:
-                explain_diagnosis(diagnosis, prefix)
+                explain_diagnosis(diagnosis, check.get("log", ""), prefix)
             diagnosis.update(explained.setdefault(cause, diagnosis))
 
 
-def explain_diagnosis(diagnosis: MutableMapping[str, str], prefix: Prefix) -> None:
+def explain_diagnosis(diagnosis: MutableMapping[str, str], log: str, prefix: Prefix) -> None:
     if "library" in diagnosis:
         _library(diagnosis, prefix)
     elif "symbol" in diagnosis:
-        _symbol(diagnosis, prefix)
+        _symbol(diagnosis, log, prefix)
 
 
 def _library(diagnosis: MutableMapping[str, str], prefix: Prefix) -> None:
@@ -53,10 +53,13 @@ def _library(diagnosis: MutableMapping[str, str], prefix: Prefix) -> None:
     diagnosis["cause"] = "; ".join([diagnosis["cause"], *facts])
 
 
-def _symbol(diagnosis: MutableMapping[str, str], prefix: Prefix) -> None:
+def _symbol(diagnosis: MutableMapping[str, str], log: str, prefix: Prefix) -> None:
     files = [file for file in _shared_objects(prefix) if not file.is_symlink()]
     defined = {file: _defines(file, diagnosis["symbol"]) for file in files}
     users = [file for file in files if defined[file] is False]
+    users = [
+        file for file in users if f"/{file.name}: " in log
+    ] or users  # others may have found it
     providers = [file for file in files if defined[file]]
     facts = [f"it is needed by {_listed(users, prefix)}"] if users else []
     facts.append(

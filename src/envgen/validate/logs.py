@@ -20,7 +20,7 @@ def explain_log(path: Path, workspace: Workspace | None) -> dict[str, Any]:
     text = redact(_read_log(path))
     diagnosis = diagnose(text, _packages(workspace) if workspace else None)
     if diagnosis and workspace and workspace.prefix.path.is_dir():
-        explain_diagnosis(diagnosis, workspace.prefix)
+        explain_diagnosis(diagnosis, text, workspace.prefix)
     return {"diagnosis": diagnosis, "log": printable(relevant_end(text))}
 
 
@@ -46,7 +46,14 @@ def _read_log(path: Path) -> str:
     try:
         return decode(data, path)
     except InputError:
-        return data.decode("utf-8", "replace")
+        return "\n".join(map(_decode_line, data.splitlines()))
+
+
+def _decode_line(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        return line.decode("cp1252", "replace")
 
 
 def _packages(workspace: Workspace) -> dict[str, Any]:

@@ -1,0 +1,126 @@
+"""The catalogue of signatures, and `envgen explain`."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from envgen.runtime.diagnosis import blames_host, diagnose, signatures
+
+# Model-labelled: each error line with the id that it must get.
+_TABLE = Path(__file__).with_name("failure_lines.tsv").read_text("utf-8")
+LINES = [tuple(line.split("\t")) for line in _TABLE.splitlines()]
+NO_PLATFORM = "clGetPlatformIDs failed: PLATFORM_NOT_FOUND_KHR"
+HEALTHY = """
+    Successfully installed numpy-2.4.6 protobuf-3.20.3
+    RuntimeWarning: numpy.dtype size changed, may indicate binary incompatibility. Expected 96, got 88
+    -- Could NOT find Doxygen (missing: DOXYGEN_EXECUTABLE)
+    -- Looking for cpuid.h - not found
+    cmake .. -DWITH_RISCV=ON
+    c++ -m64 -Werror -c main.cc -latomic -lcudart
+    libcuda.so.1 => /usr/lib/libcuda.so.1 (0x00007f0000000000)
+    PaddlePaddle is installed successfully! Let's start deep learning with PaddlePaddle now.
+"""
+
+
+def plan(conda=(), pip=()):
+    return {"name": "demo", "kind": "conda" if conda else "venv", "conda": conda, "pip": pip}
+
+
+@pytest.mark.parametrize(("expected", "line"), LINES)
+def test_each_line_gets_its_signature(expected, line):
+    for packages in (None, plan(pip=["numpy"]), plan(conda=["numpy"])):
+        found = diagnose(f"{HEALTHY}\x1b[31m{line}\x1b[0m\r\nmake: *** [all] Error 2\n", packages)
+        assert found["id"] == expected
+        assert "{" not in found["cause"] + found["fix"]
+
+
+def test_every_unconditional_signature_has_a_line():
+    matched = {s["id"] for s in signatures() if "match" in s and "when" not in s}
+    assert matched == {name for name, _ in LINES}
+    assert len(matched) >= 40
+
+
+def test_healthy_output_matches_nothing():
+    assert diagnose(HEALTHY) is None
+
+
+@given(st.text(), st.sampled_from(LINES))
+def test_text_around_a_line_changes_nothing(noise, case):
+    assert diagnose(f"{noise}\n{case[1]}\n{noise}")["id"] == case[0]
+
+
+def test_a_wrapped_error_is_found_by_its_first_cause():
+    log = """
+        ImportError: libssl.so.1.1: cannot open shared object file: No such file or directory
+        During handling of the above exception, another exception occurred:
+        ModuleNotFoundError: No module named 'paddle.base.libpaddle'
+        NameError: name 'libpaddle' is not defined
+    """
+    assert diagnose(log)["id"] == "openssl-1.1-missing"
+
+
+@pytest.mark.parametrize(
+    ("packages", "place"),
+    [
+        (plan(conda=["python", "numpy"], pip=["other"]), "conda.packages"),
+        (plan(conda=["python"], pip=["numpy"]), "pip.packages"),
+        (plan(), "pip.packages"),
+    ],
+)
+def test_the_fix_goes_where_the_package_comes_from(packages, place):
+    assert f"add `numpy<2` to {place}" in diagnose("_ARRAY_API not found", packages)["fix"]
+
+
+@pytest.mark.parametrize(
+    ("conda", "devices", "expected", "excused"),
+    [
+        (["ocl-icd"], [], "opencl-no-driver-package", False),
+        (["ocl-icd", "pocl"], [], "opencl-driver-unloadable", False),
+        (["ocl-icd", "ocl-icd-system"], [], "opencl-no-host-driver", True),
+        (["ocl-icd", "ocl-icd-system"], ["a GPU"], "opencl-no-platform", False),
+        ([], [], "opencl-no-host-driver", True),
+    ],
+)
+def test_who_is_to_blame_for_no_opencl_platform(conda, devices, expected, excused):
+    host = {"opencl": [{"devices": devices}]}
+    found = diagnose(NO_PLATFORM, plan(conda), host)
+    assert (found["id"], blames_host(found, host)) == (expected, excused)
+
+
+def test_a_host_with_a_gpu_is_not_blamed_and_fits_the_fix():
+    host = {"nvidia": {"cuda": "12.2", "gpus": [{"name": "V100", "capability": "7.0"}]}}
+    for line in ("libcuda.so.1: cannot open shared object file", "CUDA_ERROR_NO_DEVICE"):
+        assert not blames_host(diagnose(line, None, host), host)
+    assert "cuda-version<=12.2" in diagnose("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", None, host)["fix"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_explain_reads_a_log_as_it_was_saved(project, encoding):
+    (project.path / "log").write_bytes(
+        f"café\r\n{NO_PLATFORM}\r\n".replace(" ", "\xa0").encode(encoding)
+    )
+    assert "id: opencl-no-platform" in project.envgen("explain", "log").stdout
+
+
+def test_explain_fits_the_fix_to_a_target(project):
+    project.recipe("conda: {packages: [numpy]}")
+    done = project.envgen(
+        "explain", "-", "--target", "demo", "--json", input="_ARRAY_API not found"
+    )
+    assert "`numpy<2` to conda.packages" in json.loads(done.stdout)["diagnosis"]["fix"]
+
+
+def test_explain_guesses_nothing_and_digs_out_the_first_error(project):
+    log = (
+        "a.cc:3:1: error: 'tide' was not declared\n" + "[ 50%] Building\n" * 99 + "make: Error 2\n"
+    )
+    lines = project.envgen("explain", "-", input=log).stdout.splitlines()
+    assert lines[:2] == ["No known signature matches. The log ends:", f"| {log.splitlines()[0]}"]
+    assert lines[-1] == "| make: Error 2"
+
+
+def test_explain_names_a_log_that_it_cannot_read(project):
+    assert "cannot read gone.log" in project.envgen("explain", "gone.log", code=2).stderr
