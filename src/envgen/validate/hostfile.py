@@ -1,6 +1,7 @@
 """The host file: what `envgen host` writes and `doctor --host` reads."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -36,7 +37,7 @@ _SHAPE = {
 
 def describe_host() -> dict[str, Any]:
     programs = {name: shutil.which(name) for name in _COMMON_TOOLS}
-    tools = {name: path and (_version(path) or "0") for name, path in programs.items()}
+    tools = {name: path and (_version(path, os.environ) or "0") for name, path in programs.items()}
     return {**host_facts(), "tools": tools, "disk": {"free": free_bytes(Path())}}
 
 
