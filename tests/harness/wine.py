@@ -80,7 +80,7 @@ class Wine:
             windows_path(word) if isinstance(word, Path) else word for word in (file, *arguments)
         ]
         call = " ".join(word if word.startswith("--") else f'"{word}"' for word in words)
-        return self.cmd(project, f"call {call}", "exit /b %errorlevel%", **options)
+        return self.cmd(project, call, **options)  # Wine's `call` would turn any failure into 1
 
     def cmd(self, project, *lines, **options):
         """Run lines of a batch file. Wine's `&&` and `||` ignore exit codes."""

@@ -18,6 +18,11 @@ NOT_IN_A_FOLDER = NOT_IN_A_VALUE + ';"<>|=%'
 PREFIX = r"C:\R&D (x86)\^é漢! env"
 
 
+def in_ascii(text):
+    """Wine reads a command's output as Latin-1, and old values and lists are read that way."""
+    return text.encode("ascii", "replace").decode()
+
+
 def looks(wine, folder, *steps, env):
     """The variables at each LOOK, and the output. Every step must leave error level 0."""
     dump = "import json, os; print('LOOK', json.dumps(dict(os.environ)))"
@@ -34,17 +39,19 @@ def scripts(folder, env=None, paths=None):
 
 
 text = texts(NOT_IN_A_VALUE, min_size=1)
-values = st.tuples(st.lists(text, min_size=1, max_size=3), st.none() | text)
-entries = st.lists(texts(NOT_IN_A_FOLDER, min_size=1), min_size=1, max_size=2, unique=True)
+values = st.tuples(st.lists(text, min_size=1, max_size=3), st.none() | text.map(in_ascii))
+entries = st.lists(
+    texts(NOT_IN_A_FOLDER, min_size=1).map(in_ascii), min_size=1, max_size=2, unique=True
+)
 AWKWARD = [fragment for fragment in FRAGMENTS if set(fragment) & set('"%!&|^<>()=; é')]
 
 
 @settings(max_examples=2, phases=[Phase.explicit, Phase.generate])
 @given(values=st.lists(values, min_size=5, max_size=5), entries=entries)
 @example(
-    values=[([t], t) for t in AWKWARD if "\n" not in t]
-    + [([everything(NOT_IN_A_VALUE)] * 2, everything(NOT_IN_A_VALUE))],
-    entries=[everything(NOT_IN_A_FOLDER)],
+    values=[([t], in_ascii(t)) for t in AWKWARD if "\n" not in t]
+    + [([everything(NOT_IN_A_VALUE)] * 2, in_ascii(everything(NOT_IN_A_VALUE)))],
+    entries=[in_ascii(everything(NOT_IN_A_FOLDER))],
 )
 def test_values_arrive_exactly_and_leave_no_trace(wine, values, entries):
     values = {f"VALUE{n}": value for n, value in enumerate(values)}
@@ -70,13 +77,18 @@ def test_values_arrive_exactly_and_leave_no_trace(wine, values, entries):
 
 
 def test_deactivation_keeps_what_others_did_to_a_list(wine, tmp_path):
-    scripts(tmp_path, paths={"PATH": [r"${prefix}\tools", r"C:\b"], "NEW": ["a"], "GONE": ["a"]})
-    changes = [r'set "PATH=C:\first;C:\b\sub;%PATH%;C:\b"', 'set "GONE=x;y"']
-    (before, active, after), said = looks(
-        wine, tmp_path, LOOK, ON, LOOK, *changes, OFF, LOOK, env={"VIRTUAL_ENV": PREFIX}
+    scripts(
+        tmp_path,
+        {"SET": "new"},
+        {"PATH": [r"${prefix}\tools", r"C:\b"], "NEW": ["a"], "GONE": ["a"]},
     )
+    changes = [r'set "PATH=C:\first;C:\b\sub;%PATH%;C:\b"', 'set "GONE=x;y"']
+    prefix = PREFIX.replace("漢", "")
+    env = {"VIRTUAL_ENV": prefix, "SET": "vieillé", **wine.plain_locale}
+    steps = [LOOK, ON, LOOK, *changes, OFF, LOOK]
+    (before, active, after), said = looks(wine, tmp_path, *steps, env=env)
     assert not said
-    assert active["PATH"] == rf"{PREFIX}\tools;C:\b;{before['PATH']}"
+    assert active["PATH"] == rf"{prefix}\tools;C:\b;{before['PATH']}"
     assert active["NEW"] == "a"
     assert after == before | {"PATH": rf"C:\first;C:\b\sub;{before['PATH']};C:\b", "GONE": "x;y"}
 

@@ -135,11 +135,15 @@ def _after_batch_files(
         return env
     with tempfile.TemporaryDirectory() as temporary:
         # Paths travel in variables, so that the batch file is ASCII and holds nobody's text.
-        calls = {f"_ENVGEN_CALL_{index}": str(file) for index, file in enumerate(files)}
         driver, answer = Path(temporary, "activate.bat"), Path(temporary, "environ.json")
-        ours = {"_ENVGEN_PYTHON": sys.executable, "_ENVGEN_ANSWER": str(answer), **calls}
+        ours = {"_ENVGEN_PYTHON": sys.executable, "_ENVGEN_ANSWER": str(answer)}
+        ours["_ENVGEN_FOLDER"] = str(files[0].parent)
+        lines = ["@echo off"]
+        for index, file in enumerate(files):
+            ours[f"_ENVGEN_CALL_{index}"] = file.name
+            # `call` would change a caret or a percent sign in the full path.
+            lines += ['@pushd "%_ENVGEN_FOLDER%"', f'@call ".\\%_ENVGEN_CALL_{index}%"']
         dump = "import json, os, sys; f = open(sys.argv[1], 'w'); json.dump(dict(os.environ), f); f.close()"
-        lines = ["@echo off", *(f'call "%%{name}%%"' for name in calls)]
         lines.append(f'@"%_ENVGEN_PYTHON%" -I -S -c "{dump}" "%_ENVGEN_ANSWER%"\r\n')
         driver.write_bytes("\r\n".join(lines).encode())
         command = [os.environ.get("COMSPEC", "cmd.exe"), "/d", "/v:off", "/c", f".\\{driver.name}"]

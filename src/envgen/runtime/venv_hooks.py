@@ -16,7 +16,7 @@ class Hook(NamedTuple):
 
 
 # Each script deactivates whichever venv was active before it starts, which undoes our part too.
-_BATCH = Hook("bat", '@if exist "%VIRTUAL_ENV%{path}" call "%%VIRTUAL_ENV%%{path}"\n', r"\A")
+_BATCH = Hook("bat", '@if exist "%VIRTUAL_ENV%{path}" call "%VIRTUAL_ENV%{path}"\n', r"\A")
 _HOOKS = {
     "activate": Hook(
         "sh",
