@@ -94,8 +94,11 @@ def test_install_bat_refuses_bad_requests(project, wine, with_python):
 
 def test_linux_proves_a_windows_lock_and_says_that_it_was_emulated(project, wine):
     project.env.update(wine.env)
+    project.write(
+        "recipes/check.py", "import os, win32api; assert os.environ['PYOPENCL_CTX'] == '0'"
+    )
     project.recipe(
-        f"extends: [{TARGET}]\npip: {{packages: [pywin32]}}\nsmoke: [{{import: [win32api]}}]"
+        f"extends: [{TARGET}]\npip: {{packages: [pywin32]}}\nsmoke: [{{script: check.py}}]"
     )
     project.envgen("create", "demo", "--platform", "win-64", code=3)
     wine.wake()

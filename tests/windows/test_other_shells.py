@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from harness.awkward import everything
+from harness.packages import sha256
 from harness.shells import LOOK, SHELLS, recipe_text, render_scripts, visible
 from harness.tools import need
 
@@ -66,3 +67,20 @@ def test_git_bash_gets_each_list_in_its_own_form(prefix, tmp_path):
         "INCLUDE": r"C:\my env\new;C:\tools;D:\a;D:\b",
     }
     assert after == before
+
+
+def test_install_ps1_guards_a_conda_prefix_and_checks_a_pack(isolated, server):
+    server.channel.add_stand_in_python()
+    isolated.recipe(f"platforms: [win-64]\nconda: {{channels: ['{server.channel.url}']}}")
+    isolated.envgen("render", "demo")
+    isolated.write("mine/notes.txt", "keep")
+    assert "did not make it" in install_ps1(isolated, "mine", code=2)
+    # The stand-in package installs, but holds no interpreter.
+    installer = {"MAMBA_EXE": need("micromamba")}
+    assert "left no" in install_ps1(isolated, "my env", env=installer, code=1)
+    assert (isolated.path / "my env" / "share" / "python.txt").is_file()
+
+    isolated.write("envs/demo/win-64/packages/a b", "altered")
+    isolated.write("envs/demo/win-64/SHA256SUMS", f"{sha256(b'packed')}  packages/a b\n")
+    assert "a b is missing or altered" in install_ps1(isolated, "other", code=1)
+    assert not (isolated.path / "other").exists()

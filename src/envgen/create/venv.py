@@ -50,7 +50,8 @@ def _link_foreign_python(variant: Variant, prefix: Prefix, network: Network) -> 
     """A venv needs its Python to run. So for another platform, the Python itself goes in."""
     packages = conda_forge_python(str(variant.python), variant.platform, network)
     link_packages(packages, prefix.path, variant.platform, variant.folder, network)
-    remove_path(prefix.path / "conda-meta")
+    for of_conda in ("conda-meta", "etc/conda"):
+        remove_path(prefix.path / of_conda)
     # Windows takes lib/ and Lib/ for one folder, and Wine picks either.
     stray, real = prefix.path / "lib", prefix.path / "Lib"
     if variant.is_windows and stray.is_dir() and not stray.samefile(real):
