@@ -62,7 +62,7 @@ def test_create_resumes_after_a_kill_and_then_uses_the_cache(earcut):
 
     finished = log()
     earcut.envgen("remove", "demo")
-    assert "Using the cached mapbox_earcut" in earcut.envgen("create", "demo", "--offline").stderr
+    assert "Using the cached mapbox_earcut" in earcut.envgen("create", "demo").stderr
     earcut.envgen("create", "demo")
     assert log() == finished
     assert earcut.report("demo", "--files")["verdict"] == "proven"
