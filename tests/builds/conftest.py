@@ -9,5 +9,5 @@ def bench(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _no_byte_compiling(monkeypatch):
-    """It is most of the time that pip takes in the rendered scripts."""
+    """It only slows down the rendered scripts."""
     monkeypatch.setenv("PIP_COMPILE", "0")
