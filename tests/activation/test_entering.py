@@ -207,11 +207,16 @@ def test_run_survives_a_noisy_script_and_names_one_that_exits(home):
         script.unlink()
 
 
+def test_run_with_a_prefix_needs_no_recipe(home):
+    done = home.envgen("run", "gone", "--prefix", home.prefix("plain"), "--", "printenv", "Odd")
+    assert done.stdout == VALUE + "\n"
+
+
 def test_run_loads_no_heavy_library(home):
     command = [sys.executable, "-X", "importtime", "-m", "envgen", "run", "plain", "--", "true"]
     loaded = {line.split("|")[-1].strip() for line in home.run(*command).stderr.splitlines()}
     assert "envgen.runtime.activation" in loaded
-    assert not loaded & {"yaml", "jinja2", "rattler", "rich"}
+    assert not loaded & {"yaml", "jinja2", "rattler", "rich", "pydantic"}
 
 
 def test_bad_requests(home):

@@ -40,7 +40,8 @@ def test_install_ps1_passes_on_arguments_and_exit_codes(project, wine):
     python = project.write("python", f'#!/bin/sh\nexec wine "{wine.python()}" "$@"\n')
     python.chmod(0o755)
     wine.wake()
-    install_ps1(project, "my env", "--no-validate", env={**wine.env, "PYTHON": str(python)})
+    on_path = {"PATH": f"{project.path}:/usr/bin:/bin"}
+    install_ps1(project, "my env", "--no-validate", env=wine.env | on_path)
     assert (project.path / "my env/etc/conda/activate.d/zz_envgen.ps1").is_file()
     assert not (project.path / "my env/envgen-meta/report.json").exists()
 
