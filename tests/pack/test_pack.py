@@ -7,6 +7,7 @@ import pytest
 from harness.packages import sha256, source_folder, wheel
 from harness.project import ENVGEN
 from harness.tools import missing, need
+from harness.wine import Wine, windows_path
 
 
 def unpack(project, name="demo.tar"):
@@ -118,3 +119,17 @@ def test_the_mindspore_gpu_pack_is_streamed(project):
     assert (project.path / "big.tar").stat().st_size > 900e6
     with tarfile.open(project.path / "big.tar") as tar:
         assert "packages/pip/easydict-1.9-py3-none-any.whl" in tar.getnames()
+
+
+@pytest.mark.parametrize("kind", ["venv", "conda"])
+def test_a_windows_pack_installs_under_wine(project, kind):
+    """Wine is an emulator. The dead proxy stands for a machine with no network."""
+    wine = Wine()
+    project.recipe(f"extends: [pyopencl-windows]\nkind: {kind}")
+    project.envgen("pack", "demo", "--platform", "win-64", "-o", "demo.tar")
+    folder, prefix = unpack(project), project.path / "env"
+    env = {"PYTHON": windows_path(wine.python()), "HTTPS_PROXY": "http://127.0.0.1:9"}
+    assert "demo: proven on" in wine.batch(project, folder / "install.bat", prefix, env=env).stdout
+    (folder / "plan.json").write_bytes((folder / "plan.json").read_bytes() + b" ")
+    refused = wine.batch(project, folder / "install.bat", project.path / "other", env=env, code=1)
+    assert "plan.json is altered" in refused.output

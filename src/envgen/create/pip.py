@@ -66,21 +66,22 @@ class PipInstaller:
 
     def not_cached(self, packages: Sequence[PipPackage]) -> list[PipPackage]:
         """The packages that installing would download, build requirements included."""
-        files = [package for package in packages if package.sha256 and not is_local(package)]
-        with tempfile.TemporaryDirectory(prefix="envgen-") as empty:
-            flags = ["--dry-run", "--python", sys.executable, "--target", empty, *self._described()]
+        remote = [package for package in packages if package.sha256 and not is_local(package)]
+        wheels = [package for package in remote if package.is_wheel]
 
-            def downloads(some: Sequence[PipPackage]) -> bool:
-                return "Would download" in self._run(some, flags, offline=True).output
+        def are_cached(some: Sequence[PipPackage]) -> bool:
+            # uv's own --dry-run calls every pylock entry a download, so link them for real.
+            with tempfile.TemporaryDirectory(prefix="envgen-") as scratch:
+                flags = ["--python", sys.executable, "--target", scratch, *self._described()]
+                flags += [] if sys.platform == "win32" else ["--link-mode=symlink"]
+                return not self._run(some, flags, offline=True).code
 
-            missing = [p for p in files if downloads([p])] if files and downloads(files) else []
-        tools = {
-            needed for p in packages if p in missing or not p.file for needed in p.build_requires
-        }
-        return missing + sorted(
-            (p for p in tools if not is_local(p) and not http.is_cached(p.file, p.sha256)),
-            key=lambda p: p.name,
+        missing = (
+            [] if not wheels or are_cached(wheels) else [p for p in wheels if not are_cached([p])]
         )
+        whole_files = [package for package in remote if not package.is_wheel]
+        whole_files += [tool for p in packages for tool in p.build_requires if not is_local(tool)]
+        return missing + [p for p in whole_files if not http.is_cached(p.file, p.sha256)]
 
     def build_constraints(self, package: PipPackage) -> str:
         """Pins the build's tools to checked local copies of the locked files."""
@@ -115,6 +116,9 @@ class PipInstaller:
                 seen[word] += 1
                 advance(seen["Downloaded"], seen["Downloading"], line.strip())
 
+        # A hash names its file for good, so there is nothing to ask a server about a cached wheel.
+        if packages[0].is_wheel and not self._run(packages, flags, offline=True).code:
+            return
         result = self._run(packages, flags, on_line=follow)
         if (
             result.code
@@ -132,13 +136,17 @@ class PipInstaller:
         network, folder = self.network, self.variant.folder
         public = addresses_of(packages, self.variant, self.python, network)
         addresses = {sha256: network.usable_url(url) for sha256, url in public.items()}
+        for package in packages:
+            if package.sha256 and not package.is_wheel and not is_local(package):
+                archive = http.download(network, public[package.sha256], package.sha256)
+                addresses[package.sha256] = archive.as_uri()
         usable = [dataclasses.replace(p, git=urls.expand(p.git)) if p.git else p for p in packages]
         entries = [pylock_entry(package, addresses, folder, None) for package in usable]
         with tempfile.TemporaryDirectory(prefix="envgen-") as name:
             scratch = Path(name)
             pylock = {"lock-version": "1.0", "created-by": "envgen", "packages": entries}
             (scratch / "pylock.toml").write_text(tomli_w.dumps(pylock), "utf-8")
-            tools = "" if "--dry-run" in flags else "".join(map(self.build_constraints, packages))
+            tools = "".join(map(self.build_constraints, packages))
             (scratch / "tools.txt").write_text(tools, "utf-8")
             arguments: list[str | Path] = [
                 "pip",

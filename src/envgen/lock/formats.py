@@ -72,6 +72,8 @@ def pylock_entry(
     elif is_local(package):
         path = local_file(package, folder)
         source["path"] = local_path(path, start) if start else path.as_posix()
+    elif not start and addresses[str(package.sha256)].startswith("file:"):
+        source["path"] = urls.to_path(addresses[str(package.sha256)]).as_posix()
     else:
         source["url"] = addresses[str(package.sha256)]
         if not package.url and urls.file_name(source["url"]) != package.file:

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from rattler.package_streaming import extract, extract_tar_bz2
-
 from envgen.lock import pip_failures
 from envgen.lock.addresses import addresses_of
 from envgen.lock.conda import CondaSolver
@@ -13,6 +11,7 @@ from envgen.pack.archive import Member, tree_members
 from envgen.recipe.load import parse_recipe
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
+from envgen.runtime.building.archives import unpack
 from envgen.runtime.errors import EnvgenError
 from envgen.runtime.installer import PACKED
 from envgen.sources import http
@@ -49,7 +48,7 @@ def micromamba_members(variant: Variant, network: Network, scratch: Path) -> dic
     static = [
         record
         for record in solver.candidates([f"micromamba =={version}"])
-        if not any(need.startswith("lib") for need in record.depends)
+        if record.file_name.endswith(".tar.bz2")  # the builds that need no other package
     ]
     if not static:
         raise EnvgenError(
@@ -61,9 +60,7 @@ def micromamba_members(variant: Variant, network: Network, scratch: Path) -> dic
     )
     url = f"{solver.channels.addresses[package.channel]}/{package.subdir}/{package.file}"
     unpacked = scratch / "micromamba"
-    (extract_tar_bz2 if package.file.endswith(".tar.bz2") else extract)(
-        http.download(network, url, package.sha256), unpacked
-    )
+    unpack(http.download(network, url, package.sha256), unpacked)
     program = unpacked / ("Library/bin/micromamba.exe" if variant.is_windows else "bin/micromamba")
     licences = unpacked / "info" / "licenses"
     texts = [path for path in licences.rglob("*") if path.is_file()]

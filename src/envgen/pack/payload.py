@@ -93,7 +93,11 @@ class Payload:
         )
 
     def _files(self, packages: Sequence[PipPackage]) -> tuple[PipPackage, ...]:
-        return tuple(map(self._file, packages))
+        """Build tools, each with the tools that it needs in turn if it is an sdist."""
+        return tuple(
+            dataclasses.replace(self._file(p), build_requires=self._files(p.build_requires))
+            for p in packages
+        )
 
     def _source(self, package: PipPackage) -> PipPackage:
         """A pure-Python wheel suits every machine. Anything else is built where it will run."""
@@ -153,6 +157,9 @@ class Payload:
     def _build(self, build: LockedBuild) -> LockedBuild:
         source, top = self.locked.inputs["builds"][build.name]["source"], f"sources/{build.name}"
         if "git" in source:
+            ui.warn(
+                f"the pack holds {build.name}'s files without .git, so its build cannot ask git"
+            )
             tree = self.scratch / top
             with ui.step(f"Fetching {source['git']}"):
                 fetch_git(source["git"], source["commit"], source.get("submodules", False), tree)
