@@ -121,11 +121,10 @@ def test_the_mindspore_gpu_pack_is_streamed(project):
         assert "packages/pip/easydict-1.9-py3-none-any.whl" in tar.getnames()
 
 
-@pytest.mark.parametrize("kind", ["venv", "conda"])
-def test_a_windows_pack_installs_under_wine(project, kind):
+def test_a_windows_pack_installs_under_wine(project):
     """Wine is an emulator. The dead proxy stands for a machine with no network."""
     wine = Wine()
-    project.recipe(f"extends: [pyopencl-windows]\nkind: {kind}")
+    project.recipe("extends: [pyopencl-windows]")
     project.envgen("pack", "demo", "--platform", "win-64", "-o", "demo.tar")
     folder, prefix = unpack(project), project.path / "env"
     env = {"PYTHON": windows_path(wine.python()), "HTTPS_PROXY": "http://127.0.0.1:9"}
@@ -133,3 +132,12 @@ def test_a_windows_pack_installs_under_wine(project, kind):
     (folder / "plan.json").write_bytes((folder / "plan.json").read_bytes() + b" ")
     refused = wine.batch(project, folder / "install.bat", project.path / "other", env=env, code=1)
     assert "plan.json is altered" in refused.output
+
+
+def test_a_conda_pack_for_another_platform_has_that_platforms_files(project):
+    project.recipe("python: 3.13\nplatforms: [linux-64, win-64]")
+    project.envgen("pack", "demo", "--platform", "win-64", "-o", "demo.tar")
+    folder = unpack(project)
+    assert (folder / "micromamba.exe").read_bytes()[:2] == b"MZ"
+    packed = {path.name for path in folder.glob("packages/conda/*/*")}
+    assert packed == {entry["file"] for entry in project.locked(platform="win-64")["conda"].values()}

@@ -188,6 +188,5 @@ def common_variables(variant: Variant) -> dict[str, Any]:
     return {
         "name": variant.name,
         "platform": variant.platform,
-        "kind": variant.kind,
-        "recipe": variant,
+        "kind": variant.kind
     }

@@ -69,4 +69,4 @@ class Templates:
 def _template_error(error: Exception, name: str, cause: str) -> InputError:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.endswith(".j2")]
     where = Where(Path(frames[-1].filename), frames[-1].lineno or 1) if frames else name
-    return InputError(f"{where}: {cause}", "docs/templates.md lists the templates' variables")
+    return InputError(f"{where}: {cause}", "docs/output.md lists the templates' variables")
