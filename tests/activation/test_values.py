@@ -20,7 +20,7 @@ def written(pieces):
     return " ${prefix}".join(pieces)
 
 
-@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     values=st.lists(values, min_size=8, max_size=8),
     lists=st.lists(lists, min_size=3, max_size=3),

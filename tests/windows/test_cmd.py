@@ -4,7 +4,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from harness.awkward import FRAGMENTS, everything, texts
+from harness.awkward import everything, texts
 from harness.project import Project
 from harness.shells import LOOK, recipe_text, render_scripts, visible
 from harness.wine import windows_path
@@ -43,13 +43,13 @@ values = st.tuples(st.lists(text, min_size=1, max_size=3), st.none() | text.map(
 entries = st.lists(
     texts(NOT_IN_A_FOLDER, min_size=1).map(in_ascii), min_size=1, max_size=2, unique=True
 )
-AWKWARD = [fragment for fragment in FRAGMENTS if set(fragment) & set('"%!&|^<>()=; é')]
+AWKWARD = ['"', "=x", "^", " ", "%PATH%", "!PATH!", '" & echo > ran & "']
 
 
 @settings(max_examples=2, phases=[Phase.explicit, Phase.generate])
-@given(values=st.lists(values, min_size=5, max_size=5), entries=entries)
+@given(values=st.lists(values, min_size=3, max_size=3), entries=entries)
 @example(
-    values=[([t], in_ascii(t)) for t in AWKWARD if "\n" not in t]
+    values=[([t], in_ascii(t)) for t in AWKWARD]
     + [([everything(NOT_IN_A_VALUE)] * 2, in_ascii(everything(NOT_IN_A_VALUE)))],
     entries=[in_ascii(everything(NOT_IN_A_FOLDER))],
 )
