@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from envgen.create.request import Request
-from envgen.lock.solve import Update
+from envgen.creating.request import Request
+from envgen.locking.solve import Update
 from envgen.recipe.load import load_recipe
 from envgen.recipe.model import Recipe
-from envgen.render import render as rendering
+from envgen.rendering import render as rendering
+from envgen.runtime.errors import EnvgenError, InputError
 from envgen.sources.network import Network
-from envgen.validate import run as validating
+from envgen.validating import run as validating
 from envgen.workflows import create as creating
 from envgen.workflows.lock import relock
 from envgen.workspace import Workspace
+
+__all__ = ["EnvgenError", "InputError", "create", "load", "lock", "render", "validate"]
 
 Target = str | Path | Recipe
 Folder = str | Path | None

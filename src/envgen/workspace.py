@@ -9,7 +9,7 @@ from envgen.recipe.find import target_name
 from envgen.runtime.prefix import Prefix
 
 if TYPE_CHECKING:
-    from envgen.lock.model import Lock
+    from envgen.locking.model import Lock
     from envgen.recipe.model import Recipe
 
 DEFAULT_OUT = Path("envs")
@@ -45,6 +45,6 @@ class Workspace:
         return [self.lock_file, *(source.with_suffix(".lock") for source in self.recipe.sources)]
 
     def existing_lock(self) -> "Lock | None":
-        from envgen.lock.file import read_lock
+        from envgen.locking.file import read_lock
 
         return next((read_lock(path) for path in self.starting_locks() if path.is_file()), None)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from envgen.recipe.load import parse_recipe
-from envgen.render.activation import activation_files
-from envgen.render.templating import Templates, quoted
+from envgen.rendering.activation import activation_files
+from envgen.rendering.templating import Templates, quoted
 from harness.tools import need
 
 LOOK = object()  # as a step: record the variables here

@@ -9,7 +9,12 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"  # scripts/test fills it
 _PATH = os.pathsep.join(
-    [os.environ["PATH"], "/usr/sbin", str(TOOLS / "conda" / "bin"), str(TOOLS / "bin")]
+    [
+        os.environ["PATH"],
+        "/usr/sbin",
+        str(TOOLS / "conda" / "bin"),
+        str(TOOLS / "conda-lock" / "bin"),
+    ]
 )
 
 

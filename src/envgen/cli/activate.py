@@ -26,7 +26,7 @@ def activate(target: Target, shell: Shell = None, prefix: PrefixOption = None) -
     import os
     import sys
 
-    from envgen.create import enter
+    from envgen.creating import enter
     from envgen.support import ui
 
     extension = enter.extension_for(shell)

@@ -12,7 +12,7 @@ def host() -> None:
     """Print this machine's facts as JSON."""
     import json
 
-    from envgen.validate.hostfile import describe_host
+    from envgen.validating.hostfile import describe_host
 
     print(json.dumps(describe_host(), indent=2))
 
@@ -32,8 +32,8 @@ def doctor(
     import json
 
     from envgen.runtime.errors import EXIT_UNPROVEN
-    from envgen.validate.doctor import examine_target
-    from envgen.validate.hostfile import read_host
+    from envgen.validating.doctor import examine_target
+    from envgen.validating.hostfile import read_host
     from envgen.workspace import Workspace
 
     workspace = Workspace(target, out, prefix)
@@ -65,7 +65,7 @@ def explain(
     """Give the cause and the fix of the failure in any log."""
     import json
 
-    from envgen.validate.logs import explain_log, worded
+    from envgen.validating.logs import explain_log, worded
     from envgen.workspace import Workspace
 
     found = explain_log(log, Workspace(target, out, prefix) if target else None)

@@ -44,8 +44,8 @@ def create(
     prefix: PrefixOption = None,
 ) -> None:
     """Render, install exactly the lock, and prove that it computes."""
-    from envgen.create import receipt
-    from envgen.create.request import Request
+    from envgen.creating import receipt
+    from envgen.creating.request import Request
     from envgen.support.text import shown
     from envgen.workspace import Workspace
 
@@ -62,11 +62,11 @@ def create(
     ):
         ui.say(f"Nothing to change in {shown(workspace.prefix.path)}")
         return
-    from envgen.workflows import create as stage
+    from envgen.workflows import create as workflow
 
     if dry_run:
-        print(stage.dry_run(workspace, request))
-    elif report := stage.create(workspace, request):
+        print(workflow.dry_run(workspace, request))
+    elif report := workflow.create(workspace, request):
         _conclude(report, as_json, junit)
 
 
@@ -83,7 +83,7 @@ def validate(
     prefix: PrefixOption = None,
 ) -> None:
     """Run the checks in an existing environment."""
-    from envgen.validate import run
+    from envgen.validating import run
     from envgen.workspace import Workspace
 
     options = run.CheckOptions(launcher, all_devices, files)
@@ -92,7 +92,7 @@ def validate(
 
 def remove(target: Target, prefix: PrefixOption = None) -> None:
     """Delete an environment that envgen made. Its recipe and output folder stay."""
-    from envgen.create import remove as stage
+    from envgen.creating import remove as stage
     from envgen.support.text import shown
     from envgen.workspace import Workspace
 

@@ -46,7 +46,7 @@ def lock(
     """Write or check envgen.lock, changing as little as possible."""
     workspaces = _workspaces(targets, every, out)
     if check:
-        from envgen.lock.staleness import stale_reasons
+        from envgen.locking.staleness import stale_reasons
 
         if update or update_package or prove:
             raise InputError("--check writes nothing, so it cannot go with --update or --prove")
@@ -56,8 +56,8 @@ def lock(
             threads=1,
         )
         return
-    from envgen.lock.diff import as_table
-    from envgen.lock.solve import Update
+    from envgen.locking.diff import as_table
+    from envgen.locking.solve import Update
     from envgen.sources.network import Network
     from envgen.workflows.lock import relock
 
@@ -91,8 +91,8 @@ def render(
     out: Out = None,
 ) -> None:
     """Write the output folder, locking first if need be."""
-    from envgen.lock.diff import as_table
-    from envgen.render import render as stage
+    from envgen.locking.diff import as_table
+    from envgen.rendering import render as stage
     from envgen.sources.network import Network
     from envgen.support.text import shown
 
@@ -125,8 +125,8 @@ def diff(
     """Show what changed between two locks."""
     import json
 
-    from envgen.lock.diff import as_markdown, as_table, changes
-    from envgen.lock.file import LOCK_NAME, read_lock
+    from envgen.locking.diff import as_markdown, as_table, changes
+    from envgen.locking.file import LOCK_NAME, read_lock
 
     if markdown and as_json:
         raise InputError("choose one of --markdown and --json")

@@ -113,12 +113,6 @@ def _run() -> int:
     first = sys.argv[1] if len(sys.argv) > 1 else None
     try:
         try:
-            match sys.argv[1:]:
-                # Typer loads pydantic to read any argument, which would double the cost of `run`.
-                case ["run", target, "--", *command] if command and not target.startswith("-"):
-                    from envgen.cli.activate import run
-
-                    run(target, command)
             build_app(first if first in COMMANDS else None)(prog_name="envgen")
         except OSError as error:
             raise from_os_error(error) from None

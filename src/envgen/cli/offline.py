@@ -21,12 +21,12 @@ def pack(
     out: Out = None,
 ) -> None:
     """Write one archive that installs and validates with no network, conda or envgen."""
-    from envgen.pack.pack import write_pack
     from envgen.sources.network import Network
     from envgen.support.text import size_text
+    from envgen.workflows import pack as workflow
     from envgen.workspace import Workspace
 
-    write_pack(Workspace(target, out), output, Network(offline), platform, locked)
+    workflow.pack(Workspace(target, out), output, Network(offline), platform, locked)
     ui.say(f"Wrote {output} ({size_text(output.stat().st_size)})")
 
 

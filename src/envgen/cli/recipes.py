@@ -66,7 +66,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a new recipe, recipes/NAME.yaml."""
-    from envgen.render.starter import write_starter
+    from envgen.rendering.starter import write_starter
     from envgen.support import ui
     from envgen.support.text import shown
 

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from envgen.importing import pip_specs, platforms
 from envgen.importing.draft import Draft
-from envgen.lock.target import marker_environment
+from envgen.locking.target import marker_environment
 from envgen.recipe import values
 from envgen.recipe.shapes import Problems
 from envgen.recipe.variant import DEFAULT_VENV_PYTHON, build_variant

@@ -13,7 +13,7 @@ from collections import deque
 from pathlib import Path
 from typing import IO, Callable, Mapping, NamedTuple, NoReturn, Sequence
 
-from . import locking
+from . import folder_locks
 from .errors import EnvgenError
 
 _KEPT_LINES = 20000
@@ -55,7 +55,7 @@ def run(
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if keep_stdout else subprocess.STDOUT,
             start_new_session=timeout is not None,
-            pass_fds=() if sys.platform == "win32" else tuple(locking.held_descriptors),
+            pass_fds=() if sys.platform == "win32" else tuple(folder_locks.held_descriptors),
         )
     except OSError as error:
         raise CannotStart("the shell" if shell else str(command[0]), error) from None

@@ -4,42 +4,30 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from envgen.create.install import Installation
-from envgen.create.receipt import write_receipt
-from envgen.create.request import Request
-from envgen.lock.diff import as_table
-from envgen.lock.file import lock_digest, lock_text
-from envgen.lock.model import Lock
-from envgen.lock.solve import require_current, updated_lock
+from envgen.creating.install import Installation
+from envgen.creating.platforms import variant_for
+from envgen.creating.receipt import write_receipt
+from envgen.creating.request import Request
+from envgen.locking.diff import as_table
+from envgen.locking.file import lock_digest, lock_text
+from envgen.locking.model import Lock
+from envgen.locking.solve import require_current, updated_lock
 from envgen.recipe.find import PROJECT_RECIPES
-from envgen.recipe.model import Recipe, Variant
-from envgen.render.plan import copied_files, plan_of
-from envgen.render.render import render
-from envgen.render.templating import USER_TEMPLATES
-from envgen.runtime.errors import InputError, UnprovenError
+from envgen.rendering.plan import copied_files, plan_of
+from envgen.rendering.render import render
+from envgen.rendering.templating import USER_TEMPLATES
+from envgen.runtime.errors import InputError
 from envgen.runtime.files import write_atomic
+from envgen.runtime.folder_locks import exclusive
 from envgen.runtime.host import host_platform
-from envgen.runtime.locking import exclusive
 from envgen.sources.network import Network
 from envgen.sources.settings import settings_files
 from envgen.support import bundled, ui
 from envgen.support.table import aligned
 from envgen.support.text import shown, size_text
-from envgen.validate.doctor import examine
-from envgen.validate.run import CheckOptions, Report, check_prefix
+from envgen.validating.doctor import examine
+from envgen.validating.run import CheckOptions, Report, check_prefix
 from envgen.workspace import DEFAULT_PREFIXES, Workspace
-
-
-def variant_for(recipe: Recipe, platform: str | None) -> Variant:
-    if found := recipe.variants.get(platform or host_platform()):
-        return found
-    has = f"{recipe.name} is for {', '.join(recipe.platforms)}"
-    if platform:
-        raise InputError(f"{has}, not for {platform}", "add it to the recipe's `platforms`")
-    raise UnprovenError(
-        f"{has}, but this machine is {host_platform()}",
-        f"add that to the recipe's `platforms`, or pass --platform {recipe.platforms[0]}",
-    )
 
 
 def _installation(

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from envgen.lock.diff import Change, changes
-from envgen.lock.file import write_lock
-from envgen.lock.model import Lock
-from envgen.lock.solve import Update, updated_lock
-from envgen.runtime.locking import exclusive
+from envgen.locking.diff import Change, changes
+from envgen.locking.file import write_lock
+from envgen.locking.model import Lock
+from envgen.locking.solve import Update, updated_lock
+from envgen.runtime.folder_locks import exclusive
 from envgen.sources.network import Network
 from envgen.support import ui
 from envgen.workspace import Workspace
@@ -30,7 +30,7 @@ def relock(
         old = workspace.existing_lock()
         new = updated_lock(recipe, old, network, update)
         if prove:
-            from envgen.prove.upgrade import require_proven
+            from envgen.proving.upgrade import require_proven
 
             require_proven(workspace, old, new, network, launcher)
         write_lock(new, workspace.lock_file)

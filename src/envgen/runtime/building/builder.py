@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Any, Mapping
 
-from .. import locking, secrets
+from .. import folder_locks, secrets
 from ..errors import EnvgenError, InputError
 from ..files import cache_dir, digest_of, file_digest, remove_path, replacing
 from . import cmake, edits, sources, steps, tools, wheels
@@ -34,7 +34,7 @@ def build_wheel(
         str((folder / source["path"]).resolve()) if "path" in source else sources.identity(source)
     )
     place = cache_dir() / "builds" / f"{name}-{digest_of([target, origin])[:12]}"
-    with locking.exclusive(place, toolbox.say):
+    with folder_locks.exclusive(place, toolbox.say):
         wheel = next(shelf.glob("*.whl"), None)
         if wheel:
             toolbox.say(f"Using the cached {wheel.name}")

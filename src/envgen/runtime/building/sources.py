@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any, Mapping
 
-from .. import locking
+from .. import folder_locks
 from ..errors import EnvgenError
 from ..files import cache_dir, digest_of, file_digest, remove_path
 from . import tools
@@ -30,7 +30,7 @@ def copy_source(build: Mapping[str, Any], folder: Path, toolbox: Toolbox, into: 
         _copy_local(source, packed if packed.is_dir() else folder / source["path"], into)
     elif not packed.is_dir():
         store = cache_dir() / "sources" / f"{name}-{identity(source)[:16]}"
-        with locking.exclusive(store, toolbox.say):
+        with folder_locks.exclusive(store, toolbox.say):
             if "git" in source:
                 shutil.copytree(_checkout(name, source, store, toolbox), into, symlinks=True)
             else:

@@ -26,7 +26,7 @@ def missing_tools(tools: Iterable[str], env: Mapping[str, str] = os.environ) -> 
         if program is None:
             missing.append(tool)
         elif oldest:
-            found = _version(program, env)
+            found = tool_version(program, env)
             if found is None or _numbers(found) < _numbers(oldest):
                 missing.append(f"{tool} ({program} is {found or 'of no known version'})")
     return missing
@@ -57,7 +57,7 @@ def _refuse(missing: Mapping[str, list[str]]) -> None:
         )
 
 
-def _version(program: str, env: Mapping[str, str]) -> str | None:
+def tool_version(program: str, env: Mapping[str, str]) -> str | None:
     try:
         output = process.run([program, "--version"], env=env, timeout=30).output
     except process.CannotStart:

@@ -1,0 +1,178 @@
+"""Installs and removes locked pip packages with uv, in the prefix or in a build's own folder."""
+
+import dataclasses
+import re
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from envgen.locking import target
+from envgen.locking.addresses import addresses_of, is_local
+from envgen.locking.formats import pylock_entry
+from envgen.locking.model import PipPackage
+from envgen.recipe.model import Variant
+from envgen.runtime import process
+from envgen.runtime.errors import EnvgenError
+from envgen.runtime.host import host_platform
+from envgen.runtime.prefix import Prefix
+from envgen.sources import http
+from envgen.sources.network import Network
+from envgen.sources.uv import complaint, run_uv
+from envgen.support import ui, urls
+from envgen.support.table import counted
+
+
+@dataclasses.dataclass(frozen=True)
+class PipInstaller:
+    variant: Variant
+    python: str
+    network: Network
+
+    def place_of(self, prefix: Prefix) -> list[str | Path]:
+        """uv's flags for the prefix. A foreign one's Python cannot be asked, so describe it."""
+        if self.variant.platform == host_platform():
+            return ["--python", prefix.python]
+        return ["--python", sys.executable, "--target", prefix.site_packages]
+
+    def remove(self, names: Iterable[str], prefix: Prefix) -> None:
+        self._require(
+            run_uv(self.network, ["pip", "uninstall", *self.place_of(prefix), *names]), "remove"
+        )
+
+    def forget(self, names: Iterable[str]) -> None:
+        """Drop packages from the cache, whose files an edit in the prefix has reached too."""
+        self._require(run_uv(self.network, ["cache", "clean", *names]), "refresh")
+
+    def install(
+        self, packages: Sequence[PipPackage], place: Sequence[str | Path], for_host: bool = False
+    ) -> None:
+        """Exactly these files, each checked against its hash. A source gets its own locked tools."""
+        flags = [
+            *place,
+            *([] if for_host or self.variant.platform == host_platform() else self._described()),
+        ]
+        wheels = [package for package in packages if package.is_wheel]
+        if wheels:
+            with ui.step(f"Installing {counted(len(wheels), 'pip package')}") as advance:
+                self._install(wheels, flags, advance)
+        for package in packages:
+            if not package.is_wheel:
+                with ui.step(f"Building {package.name}") as advance:
+                    self._install([package], flags, advance)
+
+    def not_cached(self, packages: Sequence[PipPackage]) -> list[PipPackage]:
+        """The packages that installing would download, build requirements included."""
+        remote = [package for package in packages if package.sha256 and not is_local(package)]
+        wheels = [package for package in remote if package.is_wheel]
+
+        def are_cached(some: Sequence[PipPackage]) -> bool:
+            # uv's own --dry-run calls every pylock entry a download, so link them for real.
+            with tempfile.TemporaryDirectory(prefix="envgen-") as scratch:
+                flags = ["--python", sys.executable, "--target", scratch, *self._described()]
+                flags += [] if sys.platform == "win32" else ["--link-mode=symlink"]
+                return not self._run(some, flags, offline=True).code
+
+        missing = (
+            [] if not wheels or are_cached(wheels) else [p for p in wheels if not are_cached([p])]
+        )
+        whole_files = [package for package in remote if not package.is_wheel]
+        whole_files += [tool for p in packages for tool in p.build_requires if not is_local(tool)]
+        return missing + [p for p in whole_files if not http.is_cached(p.file, p.sha256)]
+
+    def build_constraints(self, package: PipPackage) -> str:
+        """Pins the build's tools to checked local copies of the locked files."""
+        addresses = addresses_of(package.build_requires, self.variant, self.python, self.network)
+        return "".join(
+            f"{tool.name} @ {http.download(self.network, addresses[tool.sha256], tool.sha256).as_uri()}\n"
+            for tool in package.build_requires
+            if tool.sha256
+        )
+
+    def index_env(self) -> dict[str, str]:
+        """For a tool that a build asks for beyond its locked ones."""
+        index = self.network.index_url(self.variant.pip.index, self.variant.folder)
+        return {"UV_DEFAULT_INDEX": urls.expand(index)} if index else {}
+
+    def _described(self) -> list[str]:
+        return [
+            "--python-version",
+            self.python,
+            "--python-platform",
+            target.uv_platform(self.variant),
+        ]
+
+    def _install(
+        self, packages: Sequence[PipPackage], flags: Sequence[str | Path], advance: ui.Advance
+    ) -> None:
+        seen = {"Downloading": 0, "Downloaded": 0}
+
+        def follow(line: str) -> None:
+            ui.detail(line)
+            if (word := line.strip().partition(" ")[0]) in seen:  # uv names only the large files
+                seen[word] += 1
+                advance(seen["Downloaded"], seen["Downloading"], line.strip())
+
+        # A hash names its file for good, so there is nothing to ask a server about a cached wheel.
+        if packages[0].is_wheel and not self._run(packages, flags, offline=True).code:
+            return
+        result = self._run(packages, flags, on_line=follow)
+        if (
+            result.code
+            and not self.network.offline
+            and re.search(r"\b(403|404|410)\b", complaint(result))
+        ):
+            # A remembered address can expire or move while the index still has the file.
+            again = dataclasses.replace(self, network=Network(refresh=True))
+            result = again._run(packages, flags, on_line=follow)
+        self._require(result, "install")
+
+    def _run(
+        self, packages: Sequence[PipPackage], flags: Sequence[str | Path], **options: Any
+    ) -> process.Result:
+        network, folder = self.network, self.variant.folder
+        public = addresses_of(packages, self.variant, self.python, network)
+        addresses = {sha256: network.usable_url(url) for sha256, url in public.items()}
+        for package in packages:
+            if package.sha256 and not package.is_wheel and not is_local(package):
+                archive = http.download(network, public[package.sha256], package.sha256)
+                addresses[package.sha256] = archive.as_uri()
+        usable = [dataclasses.replace(p, git=urls.expand(p.git)) if p.git else p for p in packages]
+        entries = [pylock_entry(package, addresses, folder, None) for package in usable]
+        with tempfile.TemporaryDirectory(prefix="envgen-") as name:
+            scratch = Path(name)
+            pylock = {"lock-version": "1.0", "created-by": "envgen", "packages": entries}
+            (scratch / "pylock.toml").write_text(tomli_w.dumps(pylock), "utf-8")
+            tools = "".join(map(self.build_constraints, packages))
+            (scratch / "tools.txt").write_text(tools, "utf-8")
+            arguments: list[str | Path] = [
+                "pip",
+                "install",
+                "--no-deps",
+                "-r",
+                "pylock.toml",
+                *flags,
+            ]
+            arguments.append("--preview-features=pylock")
+            arguments += ["--build-constraints", "tools.txt"] if tools else []
+            # uv would reuse its last build of a folder whose pyproject.toml has not changed.
+            arguments += [f"--reinstall-package={p.name}" for p in packages if p.path]
+            return run_uv(network, arguments, cwd=scratch, env=self.index_env(), **options)
+
+    def _require(self, result: process.Result, verb: str) -> None:
+        if not result.code:
+            return
+        if "Failed to build" in result.output:
+            from envgen.runtime.diagnosis import diagnose
+
+            why = diagnose(result.output)
+            hint = (
+                f"{why['cause']} {why['fix']}"
+                if why
+                else "mend its build, or pin a version that has a wheel"
+            )
+            raise EnvgenError(complaint(result), hint)
+        raise http.fetch_error(f"{verb} the pip packages", complaint(result))

@@ -1,0 +1,60 @@
+"""Gives a `kind: venv` prefix its Python."""
+
+import shutil
+from pathlib import Path
+
+from envgen.locking.linking import link_packages
+from envgen.locking.pythons import conda_forge_python, host_interpreter
+from envgen.locking.target import minor_version
+from envgen.recipe.model import Variant
+from envgen.runtime import process
+from envgen.runtime.errors import EnvgenError, InputError
+from envgen.runtime.files import remove_path
+from envgen.runtime.host import host_platform
+from envgen.runtime.launcher import split_command
+from envgen.runtime.prefix import Prefix
+from envgen.sources.network import Network
+from envgen.sources.uv import complaint, run_uv
+
+_VERSION = "import sys; print('%d.%d' % sys.version_info[:2])"
+
+
+def make_venv(
+    variant: Variant, prefix: Prefix, network: Network, python: Path | None, launcher: str | None
+) -> None:
+    version = str(variant.python)
+    is_native = variant.platform == host_platform()
+    if python:
+        start = [*([] if is_native or launcher is None else split_command(launcher)), str(python)]
+        found = process.run([*start, "-I", "-c", _VERSION], timeout=300, keep_stdout=True)
+        if found.stdout.decode().strip() != minor_version(version):
+            said = found.stdout.decode().strip() or process.tail(found.output)
+            raise InputError(
+                f"--python: the recipe needs Python {version}, but {python} says: {said}"
+            )
+        result = process.run([*start, "-I", "-m", "venv", "--without-pip", prefix.path])
+    elif is_native:
+        interpreter = host_interpreter(version, network)
+        result = run_uv(
+            network,
+            ["venv", "--no-project", "--allow-existing", "--python", interpreter, prefix.path],
+        )
+    else:
+        _link_foreign_python(variant, prefix, network)
+        return
+    if result.code:
+        raise EnvgenError(f"cannot make a venv in {prefix.path}: {complaint(result)}")
+
+
+def _link_foreign_python(variant: Variant, prefix: Prefix, network: Network) -> None:
+    """A venv needs its Python to run. So for another platform, the Python itself goes in."""
+    packages = conda_forge_python(str(variant.python), variant.platform, network)
+    link_packages(packages, prefix.path, variant.platform, variant.folder, network)
+    for of_conda in ("conda-meta", "etc/conda"):
+        remove_path(prefix.path / of_conda)
+    # Windows takes lib/ and Lib/ for one folder, and Wine picks either.
+    stray, real = prefix.path / "lib", prefix.path / "Lib"
+    if variant.is_windows and stray.is_dir() and not stray.samefile(real):
+        for site_packages in stray.glob("python*/site-packages"):
+            shutil.copytree(site_packages, real / "site-packages", dirs_exist_ok=True)
+        remove_path(stray)

@@ -1,0 +1,196 @@
+"""One run of uv's resolver for the target, and its answer as pylock.toml entries."""
+
+import dataclasses
+import re
+import sys
+import tempfile
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomli_w
+
+from envgen.locking import target
+from envgen.locking.model import PipPackage
+from envgen.recipe.model import Variant
+from envgen.runtime.files import cache_dir, digest_of
+from envgen.sources.network import Network, location_url
+from envgen.sources.uv import complaint, run_uv
+from envgen.support import urls
+
+
+@dataclasses.dataclass(frozen=True)
+class Question:
+    variant: Variant  # its `pip` section gives the indexes and the options
+    python: str
+    requirements: tuple[str, ...]
+    constraints: tuple[str, ...] = ()
+    keep: tuple[PipPackage, ...] = ()
+    flags: tuple[str, ...] = ()
+    interpreter: Path | None = None  # builds sdists' metadata; by default envgen's own
+
+
+class Answer(NamedTuple):
+    entries: list[dict[str, Any]]
+    error: str | None = None
+    unknown_extras: frozenset[str] = frozenset()  # the packages that lack one
+    warnings: tuple[str, ...] = ()
+
+
+def index_lines(variant: Variant, network: Network) -> list[str]:
+    """Requirements-file options. In a file, unlike on a command line, no one else sees a token."""
+    pip, folder = variant.pip, variant.folder
+    options = [("--index-url", network.index_url(pip.index, folder))]
+    options += [("--extra-index-url", location_url(url, folder)) for url in pip.extra_indexes]
+    options += [("--find-links", location_url(url, folder)) for url in pip.find_links]
+    for _, url in options:
+        urls.without_literal_credentials(url or "")
+    return [f"{option} {urls.expand(url)}" for option, url in options if url]
+
+
+def option_flags(variant: Variant) -> list[str]:
+    pip = variant.pip
+    flags = [f"--no-binary={name}" for name in pip.no_binary]
+    if pip.as_of:
+        flags.append(f"--exclude-newer={target.cutoff(pip.as_of):%Y-%m-%dT%H:%M:%SZ}")
+    if pip.only_binary:
+        flags.append("--only-binary=:all:")
+    if pip.pre:
+        flags.append("--prerelease=allow")
+    if pip.index_strategy == "best-match":
+        flags.append("--index-strategy=unsafe-best-match")
+    return flags
+
+
+def ask_uv(question: Question, network: Network) -> Answer:
+    """Resolve. A question that went to the indexes lately is resolved again from uv's cache."""
+    key = _identity(question, network)
+
+    def resolve() -> Answer:
+        if network.is_fresh(key):
+            answer = _pylock(question, network, offline=True)
+            if not answer.error:
+                return answer
+        answer = _pylock(question, network, offline=False)
+        if not answer.error and not network.offline:
+            network.mark_fresh(key)
+        return answer
+
+    return network.once(key, resolve)
+
+
+def index_of_each(question: Question, answer: Answer, network: Network) -> dict[str, str]:
+    """The index that each package came from, which only uv's other output format tells."""
+    pins = "".join(
+        f"{e['name']}=={e['version']}\n" for e in answer.entries if "wheels" in e or "sdist" in e
+    )
+    again = dataclasses.replace(question, requirements=tuple(pins.split()), constraints=())
+    flags = ["--no-deps", "--no-annotate", "--emit-index-annotation"]
+    text = _run(again, network, "out.txt", "", flags, offline=True)[0]
+    return dict(re.findall(r"^([\w.-]+)==\S+\n\s+# from (\S+)", text, re.M))
+
+
+def _identity(question: Question, network: Network) -> str:
+    variant = question.variant
+    return digest_of(
+        [
+            index_lines(variant, network),
+            option_flags(variant),
+            [variant.platform, repr(variant.system), question.python, str(question.interpreter)],
+            [
+                question.requirements,
+                question.constraints,
+                question.flags,
+                _preferences(question.keep),
+            ],
+        ]
+    )
+
+
+def _preferences(keep: Sequence[PipPackage]) -> str:
+    entries: list[dict[str, Any]] = []
+    for package in keep:
+        if package.git:
+            revision = {"requested-revision": package.revision} if package.revision else {}
+            vcs = {
+                "type": "git",
+                "url": urls.expand(package.git),
+                "commit-id": package.commit,
+                **revision,
+            }
+            entries.append({"name": package.name, "vcs": vcs})
+        elif not package.is_direct:
+            entries.append({"name": package.name, "version": package.version})
+    return tomli_w.dumps({"lock-version": "1.0", "created-by": "envgen", "packages": entries})
+
+
+def _pylock(question: Question, network: Network, offline: bool) -> Answer:
+    text, log, error, scratch = _run(
+        question, network, "pylock.toml", _preferences(question.keep), [], offline
+    )
+    if error:
+        return Answer([], error)
+    entries = tomllib.loads(text).get("packages", [])
+    for entry in entries:
+        for source in (
+            *entry.get("wheels", []),
+            *map(entry.get, ("sdist", "archive", "directory")),
+        ):
+            if source and "path" in source:
+                source["url"] = location_url(source.pop("path"), scratch)
+    lacking = re.findall(r"The package `([\w.-]+).*?` does not have an extra named", log)
+    warnings = re.findall(r"^warning: (.*(?:does not have an extra|is yanked).*)", log, re.M)
+    return Answer(entries, None, frozenset(lacking), tuple(warnings))
+
+
+def _run(
+    question: Question,
+    network: Network,
+    output: str,
+    preferences: str,
+    flags: list[str],
+    offline: bool,
+) -> tuple[str, str, str | None, Path]:
+    variant = question.variant
+    env = {"MACOSX_DEPLOYMENT_TARGET": variant.system.macos} if variant.system.macos else {}
+    if question.interpreter:  # uv would otherwise reuse metadata that another Python built
+        env["UV_CACHE_DIR"] = str(
+            cache_dir() / "pip" / f"python{target.minor_version(question.python)}"
+        )
+    with tempfile.TemporaryDirectory(prefix="envgen-") as name:
+        scratch = Path(name).resolve()
+        requirements = [*index_lines(variant, network), *question.requirements]
+        (scratch / "requirements.in").write_text("\n".join(requirements), "utf-8")
+        (scratch / "constraints.in").write_text("\n".join(question.constraints), "utf-8")
+        (scratch / output).write_text(preferences, "utf-8")
+        arguments = [
+            *(
+                "pip",
+                "compile",
+                "requirements.in",
+                "-c",
+                "constraints.in",
+                "-o",
+                output,
+                "--no-header",
+            ),
+            *("--python", str(question.interpreter or sys.executable), "--no-sources"),
+            *(
+                "--python-version",
+                question.python,
+                "--python-platform",
+                target.uv_platform(variant),
+            ),
+            *(["--refresh"] if network.refresh and not offline else []),
+            *option_flags(variant),
+            *question.flags,
+            *flags,
+        ]
+        result = run_uv(network, arguments, cwd=scratch, env=env, offline=offline)
+        error = complaint(result) if result.code else None
+        return (scratch / output).read_text("utf-8"), result.output, error, scratch
+
+
+def file_name(file: dict[str, Any]) -> str:
+    return str(file.get("name") or urls.file_name(file["url"]))

@@ -1,0 +1,205 @@
+"""Solves the conda side for one platform."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+
+import rattler
+from rattler import RepoDataRecord
+from rattler.exceptions import SolverError
+from rattler.virtual_package import GenericVirtualPackage
+
+from envgen.locking import target
+from envgen.locking.model import CondaPackage
+from envgen.locking.records import locked_package, repodata_record
+from envgen.recipe.model import Variant
+from envgen.recipe.specs import CondaSpec
+from envgen.runtime.errors import EnvgenError
+from envgen.runtime.files import file_digest
+from envgen.sources import http
+from envgen.sources.channels import Channels
+from envgen.sources.network import Network
+from envgen.support.text import did_you_mean
+
+_EXACT_FILE = re.compile(r"\b(md5|sha256|fn)=")
+_MOST_SPECS_TO_NARROW = 60
+_EXPLANATION_LINES = 12
+
+
+class NoSolution(EnvgenError):
+    """The packages conflict, as opposed to a source being out of reach."""
+
+
+class CondaSolver:
+    def __init__(self, variant: Variant, network: Network) -> None:
+        self.variant = variant
+        self.network = network
+        self.specs = variant.conda.packages
+        named = [spec.channel for spec in self.specs if spec.channel]
+        self.channels = Channels(network, [*variant.conda.channels, *named], variant.folder)
+        self._subdirs = [rattler.Subdir(variant.platform), rattler.Subdir("noarch")]
+
+    def solve(
+        self, keep: Sequence[CondaPackage] = (), bounds: Sequence[str] = ()
+    ) -> tuple[CondaPackage, ...]:
+        """Prefer the packages in `keep`. A bound limits a package without asking for it."""
+        try:
+            records = self._solve(self.specs, self._preferred(keep), bounds)
+        except SolverError as error:
+            raise self._explain(str(error), bounds) from None
+        return self.locked(records)
+
+    def locked(self, records: Sequence[RepoDataRecord]) -> tuple[CondaPackage, ...]:
+        packages = []
+        for record in records:
+            channel = self.channels.name_of(record.url)
+            if record.sha256:
+                sha256 = record.sha256.hex()
+            else:  # an old index gives only md5
+                address = record.url.replace(
+                    self.channels.urls[channel], self.channels.addresses[channel]
+                )
+                sha256 = file_digest(http.download(self.network, address))
+            packages.append(locked_package(record, channel, sha256))
+        return tuple(sorted(packages, key=lambda package: package.name))
+
+    def candidates(self, specs: Sequence[str]) -> list[RepoDataRecord]:
+        """Every file that matches, in both archive formats."""
+        found = self.channels.ask(
+            self.variant.platform,
+            lambda gateway: gateway.query(
+                self.channels.sources.values(),
+                self._subdirs,
+                specs,
+                recursive=False,
+                channel_relations="disabled",
+                package_format_selection=rattler.PackageFormatSelection.BOTH,
+            ),
+        )
+        return [record for records in found for record in records]
+
+    def names(self) -> list[str]:
+        found = self.channels.ask(
+            self.variant.platform,
+            lambda gateway: gateway.names(
+                self.channels.sources.values(), self._subdirs, channel_relations="disabled"
+            ),
+        )
+        return [name.normalized for name in found]
+
+    def _text(self, spec: CondaSpec) -> str:
+        return f"{self.channels.urls[spec.channel]}::{spec.match}" if spec.channel else spec.match
+
+    def _preferred(self, keep: Sequence[CondaPackage]) -> list[RepoDataRecord]:
+        moved = {spec.name: spec.channel for spec in self.specs if spec.channel}
+        keep = [
+            p
+            for p in keep
+            if p.channel in self.channels.urls and moved.get(p.name, p.channel) == p.channel
+        ]
+        if keep and self.variant.conda.as_of:
+            # The lock has no dates, so the solver must see the index's own records.
+            hashes = {bytes.fromhex(package.sha256) for package in keep}
+            limit = target.cutoff(self.variant.conda.as_of)
+            found = self.candidates([package.name for package in keep])
+            return [
+                r for r in found if r.sha256 in hashes and not (r.timestamp and r.timestamp > limit)
+            ]
+        return [repodata_record(package, self.channels.urls[package.channel]) for package in keep]
+
+    def _exact_files(self, specs: Sequence[CondaSpec]) -> list[RepoDataRecord]:
+        """The solver sees only the .conda twin of a .tar.bz2, unless it is handed the other."""
+        exact = [self._text(spec) for spec in specs if _EXACT_FILE.search(spec.match)]
+        found = self.candidates(exact) if exact else []
+        named = " ".join(exact)
+        found.sort(key=lambda record: record.file_name in named)
+        return list({record.name.normalized: record for record in found}.values())
+
+    def _solve(
+        self, specs: Sequence[CondaSpec], preferred: Sequence[RepoDataRecord], bounds: Sequence[str]
+    ) -> list[RepoDataRecord]:
+        variant = self.variant
+        facts = [(name, version, "0") for name, version in target.virtual_packages(variant).items()]
+        virtual = [
+            GenericVirtualPackage(
+                rattler.PackageName(name), rattler.Version(version), rattler.BuildString(build)
+            )
+            for name, version, build in [*facts, ("__archspec", "1", target.archspec(variant))]
+        ]
+        exact = self._exact_files(specs)
+        return self.channels.ask(
+            variant.platform,
+            lambda gateway: rattler.solve(
+                list(self.channels.sources.values()),
+                sorted(map(self._text, specs)),  # the recipe's order must not change the result
+                gateway=gateway,
+                platforms=self._subdirs,
+                locked_packages=preferred,
+                pinned_packages=exact,
+                virtual_packages=virtual,
+                constraints=bounds,
+                exclude_newer=target.cutoff(variant.conda.as_of) if variant.conda.as_of else None,
+                timestamp_policy="allow-missing",
+                channel_relations="disabled",
+            ),
+        )
+
+    def _explain(self, reason: str, bounds: Sequence[str]) -> NoSolution:
+        if bounds:  # the caller is trying things out, and words its own message
+            return NoSolution(_shortened(reason))
+        platform, names = self.variant.platform, self.names()
+        if unknown := [
+            spec for spec in self.specs if spec.name not in names and spec.name[:2] != "__"
+        ]:
+            return NoSolution(
+                "\n".join(
+                    f"{_place(spec)}: no package '{spec.name}' for {platform} in "
+                    f"{', '.join(self.channels.urls)}{did_you_mean(spec.name, names)}"
+                    for spec in unknown
+                ),
+                "check the name, add its channel to `conda.channels`, or move it to `pip.packages`",
+            )
+        conflict = list(self.specs)
+        for spec in self.specs if len(self.specs) <= _MOST_SPECS_TO_NARROW else ():
+            try:
+                self._solve([other for other in conflict if other is not spec], (), ())
+            except SolverError as error:
+                conflict.remove(spec)
+                reason = str(error)
+        if len(self.specs) > _MOST_SPECS_TO_NARROW:
+            words = set(re.findall(r"[\w.-]+", reason))
+            conflict = [spec for spec in conflict if spec.name in words][:10]
+        lines = [f"  {_place(spec)}: {spec}" for spec in conflict]
+        return NoSolution(
+            "\n".join(
+                [
+                    f"no conda solution for {platform}. These cannot be met:",
+                    *lines,
+                    _shortened(reason),
+                ]
+            ),
+            self._next_step(reason),
+        )
+
+    def _next_step(self, reason: str) -> str:
+        system = self.variant.system
+        with contextlib.suppress(StopIteration):
+            key = next(key for key in ("cuda", "glibc", "osx") if f"__{key}" in reason)
+            key = key.replace("osx", "macos")
+            return (
+                f"`system.{key}` is {getattr(system, key) or 'unset'}; "
+                "set it to what your oldest machine has, or loosen the versions above"
+            )
+        later = ", or move `conda.as-of` later" if self.variant.conda.as_of else ""
+        return f"loosen or remove one of the lines above{later}"
+
+
+def _place(spec: CondaSpec) -> str:
+    return str(spec.where or "added by envgen")
+
+
+def _shortened(reason: str) -> str:
+    lines = reason.removeprefix("Cannot solve the request because of: ").strip().splitlines()
+    if len(lines) > _EXPLANATION_LINES:
+        lines = [*lines[:_EXPLANATION_LINES], "..."]
+    return "\n".join(line[:200] for line in lines)

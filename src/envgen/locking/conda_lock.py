@@ -1,0 +1,103 @@
+"""`--solver conda-lock`: conda-lock picks the conda packages, and the rest stays the same."""
+
+import importlib.util
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from envgen.locking import target
+from envgen.locking.conda import CondaSolver, NoSolution
+from envgen.locking.model import CondaPackage
+from envgen.runtime import process
+from envgen.runtime.errors import EnvgenError, InputError
+from envgen.support import ui, urls, yamltree
+
+
+def _command() -> list[str]:
+    if importlib.util.find_spec("conda_lock"):
+        return [sys.executable, "-m", "conda_lock"]
+    if program := shutil.which("conda-lock"):
+        return [program]
+    raise InputError(
+        "--solver conda-lock needs conda-lock", "install envgen with its `conda-lock` extra"
+    )
+
+
+class CondaLockSolver(CondaSolver):
+    def solve(
+        self, keep: Sequence[CondaPackage] = (), bounds: Sequence[str] = ()
+    ) -> tuple[CondaPackage, ...]:
+        if self.network.offline or self.variant.conda.as_of:
+            raise InputError(
+                "conda-lock has no offline mode and no `as-of`", "use the default solver"
+            )
+        # conda-lock has no way to prefer a package, so pin those that rattler finds can stay.
+        files = {package.sha256 for package in keep}
+        staying = [p for p in super().solve(keep, bounds) if p.sha256 in files] if keep else []
+        chosen = self._run([*bounds, *(f"{p.name} =={p.version} {p.build}" for p in staying)])
+        # Its output lacks build numbers, sizes and constraints, so take the index's own records.
+        records = {}
+        for record in reversed(self.candidates([entry["name"] for entry in chosen])):
+            records[record.file_name, record.md5.hex() if record.md5 else None] = record
+        try:
+            return self.locked(
+                [
+                    records[urls.file_name(entry["url"]), entry["hash"].get("md5")]
+                    for entry in chosen
+                ]
+            )
+        except KeyError as error:
+            raise EnvgenError(
+                f"conda-lock chose {error.args[0][0]}, which the index lacks",
+                "try again with --refresh",
+            ) from None
+
+    def _run(self, pins: Sequence[str]) -> list[dict[str, Any]]:
+        variant = self.variant
+        address = {name: urls.expand(url) for name, url in self.channels.addresses.items()}
+        specs = [
+            f"{address[spec.channel]}::{spec.match}" if spec.channel else spec.match
+            for spec in self.specs
+        ]
+        environment = {
+            "channels": [*address.values(), "nodefaults"],
+            "dependencies": [*specs, *pins],
+        }
+        virtual = {"subdirs": {variant.platform: {"packages": target.virtual_packages(variant)}}}
+        installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+        with tempfile.TemporaryDirectory(prefix="envgen-") as name:
+            scratch = Path(name)
+            (scratch / "environment.yml").write_text(yamltree.dump(environment), "utf-8")
+            (scratch / "virtual-packages.yml").write_text(yamltree.dump(virtual), "utf-8")
+            (scratch / "names.json").write_text(
+                "{}"
+            )  # it would download a name table that we do not use
+            result = process.run(
+                [
+                    *(
+                        *_command(),
+                        "lock",
+                        "--file",
+                        "environment.yml",
+                        "--platform",
+                        variant.platform,
+                    ),
+                    *("--pypi_to_conda_lookup_file", (scratch / "names.json").as_uri()),
+                    *(["--conda", installer] if installer else []),
+                ],
+                cwd=scratch,
+                env={**os.environ, **self.network.settings.network_env},
+                on_line=ui.detail,
+            )
+            if result.code:
+                super().solve()  # explains a conflict in the recipe's own lines
+                raise NoSolution(
+                    f"conda-lock failed:\n{process.tail(result.output)}", "try the default solver"
+                )
+            return list(yaml.safe_load((scratch / "conda-lock.yml").read_text("utf-8"))["package"])

@@ -1,0 +1,175 @@
+"""Turns uv's pylock entries into address-free lock entries of one file each."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from packaging.utils import parse_wheel_filename
+
+from envgen.locking import addresses
+from envgen.locking.compile import file_name
+from envgen.locking.model import PipPackage
+from envgen.recipe.model import Variant
+from envgen.recipe.specs import PipSpec, local_path
+from envgen.runtime.errors import EnvgenError
+from envgen.runtime.files import file_digest
+from envgen.sources import http
+from envgen.sources.network import Network, location_url
+from envgen.support import urls
+
+_LEGACY_MANYLINUX = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
+
+
+class EntryReader:
+    def __init__(
+        self,
+        variant: Variant,
+        network: Network,
+        specs: Sequence[PipSpec],
+        keep: Sequence[PipPackage],
+        indexes: Mapping[str, str],
+    ) -> None:
+        self.variant = variant
+        self.network = network
+        self.direct = [spec for spec in specs if spec.kind in ("url", "git")]
+        self.hashed = {spec.name or spec.location: spec for spec in specs if spec.hashes}
+        self.kept = {package.name: package for package in keep}
+        self.indexes = indexes
+
+    def package(self, entry: dict[str, Any]) -> PipPackage:
+        name, version = entry["name"], entry.get("version")
+        if folder := entry.get("directory"):
+            return PipPackage(
+                name=name, path=self._path(folder["url"]), editable=folder.get("editable", False)
+            )
+        if vcs := entry.get("vcs"):
+            return PipPackage(
+                name=name,
+                version=version,
+                git=self._as_written(vcs["url"]),
+                revision=vcs.get("requested-revision"),
+                commit=vcs["commit-id"],
+                subdirectory=vcs.get("subdirectory"),
+            )
+        if archive := entry.get("archive"):
+            return self._archive(name, version, archive)
+        return self._from_index(name, version, entry)
+
+    def _path(self, file_url: str) -> str:
+        return local_path(Path(os.path.normpath(urls.to_path(file_url))), self.variant.folder)
+
+    def _as_written(self, url: str) -> str:
+        """The recipe's own spelling of a URL that uv reports, with its `${VAR}` back in place."""
+        bare = urls.with_userinfo(url, None).partition("#")[0]
+        for spec in self.direct:
+            written = spec.location.removeprefix("git+").partition("#")[0]
+            if spec.kind == "git":
+                written = re.sub(r"(://[^/]*/[^@]*)@.*", r"\1", written)
+            if urls.with_userinfo(urls.expand(written), None) == bare:
+                return written
+        return addresses.public_url(url.partition("#")[0], None)
+
+    def _archive(self, name: str, version: str | None, archive: dict[str, Any]) -> PipPackage:
+        is_local = archive["url"].startswith("file:")
+        url = archive["url"] if is_local else self._as_written(archive["url"])
+        sha256 = self._sha256(archive, url)
+        spec = self.hashed.get(name) or self.hashed.get(url)
+        if spec and sha256 not in spec.hashes:
+            raise _wrong_hash(spec, [sha256])
+        return PipPackage(
+            name=name,
+            version=version,
+            url=None if is_local else url,
+            path=self._path(url) if is_local else None,
+            subdirectory=archive.get("subdirectory"),
+            file=urls.file_name(archive["url"]),
+            sha256=sha256,
+        )
+
+    def _from_index(self, name: str, version: str | None, entry: dict[str, Any]) -> PipPackage:
+        pip = self.variant.pip
+        files = sorted(entry.get("wheels", []), key=_wheel_rank, reverse=True)
+        files += [entry["sdist"]] if "sdist" in entry and not pip.only_binary else []
+        if spec := self.hashed.get(name):
+            hashes = [self._sha256(file, file["url"]) for file in files]
+            files = [
+                file for file, sha256 in zip(files, hashes, strict=True) if sha256 in spec.hashes
+            ]
+            if not files:
+                raise _wrong_hash(spec, hashes)
+        kept = self.kept.get(name)
+        same = [file for file in files if kept and kept.is_wheel and file_name(file) == kept.file]
+        file = (same or files)[0]
+        index, find_links = self._source(name, file["url"])
+        base = self.network.index_url(find_links or index, self.variant.folder)
+        url = addresses.public_url(file["url"], base)
+        package = PipPackage(
+            name=name,
+            version=version,
+            index=index,
+            find_links=find_links,
+            file=file_name(file),
+            sha256=self._sha256(file, url),
+        )
+        if (
+            kept
+            and (kept.file, kept.index) == (package.file, index)
+            and kept.sha256 != package.sha256
+            and not url.startswith("file:")
+        ):
+            raise EnvgenError(
+                f"{package.file} has sha256 {package.sha256} on its index, but {kept.sha256} in the lock",
+                f"if you trust the new file, run `envgen lock --update-package {name}`",
+            )
+        addresses.remember(package, base, url, file.get("size"))
+        return package
+
+    def _source(self, name: str, url: str) -> tuple[str | None, str | None]:
+        """The recipe's index, or else its find-links entry, that this file came from."""
+        pip, folder = self.variant.pip, self.variant.folder
+
+        def bare(location: str) -> str:
+            return urls.with_userinfo(urls.expand(location_url(location, folder)), None).rstrip("/")
+
+        for links in pip.find_links:
+            if url.rpartition("/")[0] == bare(links):
+                return None, links
+        reported = urls.with_userinfo(self.indexes.get(name, ""), None).rstrip("/")
+        for links in pip.find_links:
+            if reported == bare(links):
+                return None, links
+        return next(
+            (index for index in pip.extra_indexes if reported == bare(index)), pip.index
+        ), None
+
+    def _sha256(self, file: dict[str, Any], url: str) -> str:
+        if url.startswith("file:"):
+            return file_digest(urls.to_path(url))
+        return file.get("hashes", {}).get("sha256") or file_digest(http.download(self.network, url))
+
+
+def _wheel_rank(file: dict[str, Any]) -> tuple[object, ...]:
+    """Among wheels that all fit the target: the most specific, then the newest, then a local one."""
+    _, _, build, tags = parse_wheel_filename(file_name(file))
+    best = max(
+        (
+            tag.platform != "any",
+            {"none": 0, "abi3": 1}.get(tag.abi, 2),
+            tuple(map(int, re.findall(r"\d+", tag.interpreter))),
+            "universal" not in tag.platform,
+            _LEGACY_MANYLINUX.get(tag.platform.partition("_")[0])
+            or tuple(map(int, re.findall(r"(?<=_)\d+(?=_)", tag.platform))),
+        )
+        for tag in tags
+    )
+    return best, build, file["url"].startswith("file:"), file_name(file)
+
+
+def _wrong_hash(spec: PipSpec, found: Sequence[str]) -> EnvgenError:
+    return EnvgenError(
+        f"{spec.where}: no file of {spec.name or spec.location} for this platform has the "
+        f"given hash; found {', '.join(found)}",
+        "correct the hash, or remove it to accept the index's file",
+    )

@@ -1,0 +1,145 @@
+"""Reads and writes `envgen.lock`: sorted JSON with no timestamp and no download address."""
+
+import dataclasses
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from envgen.locking.model import CondaPackage, Lock, LockedBuild, PipPackage, PlatformLock
+from envgen.runtime.errors import InputError
+from envgen.runtime.files import write_atomic
+from envgen.support.text import Where, read_text, shown
+
+LOCK_NAME = "envgen.lock"
+FORMAT_VERSION = 1
+MAX_LOCK_BYTES = 64 << 20
+_REPAIR = "restore it from version control, or delete it and run `envgen lock`"
+_CONFLICT = re.compile(r"^(<{7} |={7}$|>{7} )", re.M)
+
+# These fields end up in file names and requirement lines, so a lock may not smuggle anything in.
+_WORD = r"\w[\w.+!~-]*"
+_PATTERNS = {
+    **dict.fromkeys(("name", "version", "build", "subdir", "file", "python"), re.compile(_WORD)),
+    "sha256": re.compile(r"[0-9a-f]{64}"),
+    "md5": re.compile(r"[0-9a-f]{32}"),
+    "commit": re.compile(r"[0-9a-f]{40,64}"),
+}
+_LINE = re.compile(r"[^\r\n]*")
+_TYPES = {"build_number": int, "size": int, "editable": bool, "inputs": dict}
+_TEXT_LISTS = ("depends", "constrains", "provides")
+_NESTED: dict[str, type] = {
+    "conda": CondaPackage,
+    "pip": PipPackage,
+    "builds": LockedBuild,
+    "packages": PipPackage,
+    "build_requires": PipPackage,
+}
+
+
+def lock_text(lock: Lock) -> str:
+    platforms = {name: _plain(lock.platforms[name]) for name in sorted(lock.platforms)}
+    return _layout({"version": FORMAT_VERSION, "platforms": platforms}, "") + "\n"
+
+
+def lock_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def write_lock(lock: Lock, path: Path) -> None:
+    text = lock_text(lock).encode()
+    if not path.is_file() or path.read_bytes() != text:
+        write_atomic(path, text)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if not dataclasses.is_dataclass(value):
+        return value
+    return {
+        field.name: _plain(getattr(value, field.name))
+        for field in dataclasses.fields(value)
+        if getattr(value, field.name) != field.default
+    }
+
+
+def _layout(value: Any, indent: str, key: str = "") -> str:
+    """Indented JSON, but a package's dependencies take one line, so that a review stays short."""
+    if not value or key in _TEXT_LISTS or not isinstance(value, dict | list):
+        return json.dumps(value)
+    inner = indent + "  "
+    if isinstance(value, dict):
+        lines = [
+            f"{json.dumps(name)}: {_layout(item, inner, name)}" for name, item in value.items()
+        ]
+    else:
+        lines = [_layout(item, inner) for item in value]
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
+
+
+def read_lock(path: Path) -> Lock:
+    text = read_text(path, MAX_LOCK_BYTES)
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        if marker := _CONFLICT.search(text):
+            where = Where(path, text.count("\n", 0, marker.start()) + 1)
+            raise InputError(
+                f"{where}: the lock holds merge-conflict markers",
+                "keep one side (`git checkout --ours FILE`), then run `envgen lock`",
+            ) from None
+        raise InputError(
+            f"{Where(path, error.lineno)}: not an envgen lock: {error.msg}", _REPAIR
+        ) from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{shown(path)}: not an envgen lock", _REPAIR) from None
+    version = document.get("version") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{shown(path)} has lock format version {version}, newer than this envgen's {FORMAT_VERSION}",
+            "upgrade envgen",
+        )
+    try:
+        if version != FORMAT_VERSION or not isinstance(document.get("platforms"), dict):
+            raise ValueError("it has no `version` and `platforms`")
+        return Lock(
+            {
+                name: _build(PlatformLock, entry, name)
+                for name, entry in document["platforms"].items()
+            }
+        )
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{shown(path)}: not a whole envgen lock: {error}", _REPAIR) from None
+
+
+def _build(kind: type, entry: Any, place: str) -> Any:
+    if not isinstance(entry, dict):
+        raise ValueError(f"{place} is not a mapping")
+    place = f"{place}, {entry['name']}" if "name" in entry else place
+    try:
+        built = kind(**{key: _field(key, value, place) for key, value in entry.items()})
+    except TypeError as error:
+        raise ValueError(f"{place}: {str(error).partition('() ')[2]}") from None
+    if isinstance(built, PipPackage):
+        has_file = built.file and built.sha256 and (built.version or built.is_direct)
+        if not (has_file or (built.git and built.commit) or (built.path and not built.file)):
+            raise ValueError(f"{place}: no file and hash, commit or folder")
+    return built
+
+
+def _field(key: str, value: Any, place: str) -> Any:
+    if key == "sdist":
+        return _build(PipPackage, value, place)
+    if isinstance(value, list) and key in _NESTED:
+        return tuple(_build(_NESTED[key], item, place) for item in value)
+    if key in _NESTED or key in _TEXT_LISTS:
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            return tuple(value)
+    elif isinstance(value, _TYPES.get(key, str)) and (
+        not isinstance(value, str) or _PATTERNS.get(key, _LINE).fullmatch(value)
+    ):
+        return value
+    raise ValueError(f"{place}: bad `{key}`")

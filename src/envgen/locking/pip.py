@@ -1,0 +1,110 @@
+"""Resolves the pip side for one platform, around what conda provides."""
+
+import dataclasses
+import sys
+from collections.abc import Callable, Mapping, Sequence
+
+from envgen.locking import target
+from envgen.locking.compile import Answer, Question, ask_uv, index_of_each
+from envgen.locking.entries import EntryReader
+from envgen.locking.model import PipPackage
+from envgen.locking.provides import Provided
+from envgen.locking.pythons import host_interpreter
+from envgen.recipe.model import Variant
+from envgen.recipe.specs import PipSpec
+from envgen.runtime.errors import EnvgenError
+from envgen.sources.network import Network
+from envgen.support import ui, urls
+
+
+class Unresolved(EnvgenError):
+    """uv's own words, for the caller to act on or to explain."""
+
+
+@dataclasses.dataclass(frozen=True)
+class PipSolver:
+    variant: Variant
+    python: str
+    network: Network
+
+    def question(
+        self,
+        specs: Sequence[PipSpec],
+        keep: Sequence[PipPackage] = (),
+        bounds: Sequence[str] = (),
+        provided: Mapping[str, Provided] | None = None,
+    ) -> Question:
+        stubs = [
+            f"{name} @ {entry.stub_wheel().as_uri()}" for name, entry in (provided or {}).items()
+        ]
+        lines = [
+            dataclasses.replace(spec, location=urls.expand(spec.location))
+            if spec.kind in ("url", "git")
+            else spec
+            for spec in specs
+        ]
+        return Question(
+            self.variant,
+            self.python,
+            requirements=tuple(sorted(spec.line() for spec in lines)),
+            constraints=tuple(
+                sorted([*stubs, *bounds, *(spec.line() for spec in self.variant.pip.constraints)])
+            ),
+            keep=tuple(keep),
+        )
+
+    def solve(
+        self,
+        specs: Sequence[PipSpec],
+        keep: Sequence[PipPackage] = (),
+        bounds: Sequence[str] = (),
+        provided: Mapping[str, Provided] | None = None,
+        read_extras: Callable[[Provided], Provided] = lambda provided: provided,
+        flags: tuple[str, ...] = (),
+    ) -> tuple[PipPackage, ...]:
+        """Prefer the versions in `keep`. What is `provided` stays fixed, and out of the result."""
+        if not specs:
+            return ()
+        provided = dict(provided or {})
+        read: set[str] = set()
+        while True:
+            question, answer = self._ask(
+                dataclasses.replace(self.question(specs, keep, bounds, provided), flags=flags)
+            )
+            unread = (answer.unknown_extras & provided.keys()) - read
+            if not unread:
+                break
+            provided |= {name: read_extras(provided[name]) for name in unread}
+            read |= unread
+        for warning in answer.warnings:
+            ui.warn(warning)
+        pip = self.variant.pip
+        has_choice = pip.extra_indexes or any(map(urls.is_url, pip.find_links))
+        indexes = index_of_each(question, answer, self.network) if has_choice else {}
+        reader = EntryReader(self.variant, self.network, specs, keep, indexes)
+        entries = sorted(answer.entries, key=lambda entry: entry["name"])
+        return tuple(reader.package(entry) for entry in entries if entry["name"] not in provided)
+
+    def _ask(self, question: Question) -> tuple[Question, Answer]:
+        """A source's metadata comes from running it, so that must happen on the target's Python."""
+        answer = ask_uv(question, self.network)
+        ran_code = "Failed to build" in (answer.error or "") or not all(
+            map(_is_wheel, answer.entries)
+        )
+        if ran_code and target.numbers(self.python)[:2] != sys.version_info[:2]:
+            try:
+                interpreter = host_interpreter(target.minor_version(self.python), self.network)
+            except EnvgenError as error:
+                ui.warn(f"source packages are read with envgen's own Python: {error.message}")
+            else:
+                question = dataclasses.replace(question, interpreter=interpreter)
+                answer = ask_uv(question, self.network)
+        if answer.error:
+            raise Unresolved(answer.error)
+        return question, answer
+
+
+def _is_wheel(entry: Mapping[str, Mapping[str, str]]) -> bool:
+    return "wheels" in entry or entry.get("archive", {}).get("url", "").partition("#")[0].endswith(
+        ".whl"
+    )

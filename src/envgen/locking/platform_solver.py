@@ -1,0 +1,209 @@
+"""Solves one platform: conda, then pip around it, then conda again if pip needs that."""
+
+import contextlib
+import dataclasses
+import functools
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from envgen.locking import pip_failures
+from envgen.locking.builds import lock_build, runtime_specs
+from envgen.locking.compile import ask_uv
+from envgen.locking.conda import CondaSolver, NoSolution
+from envgen.locking.inputs import inputs_of
+from envgen.locking.model import CondaPackage, LockedBuild, PipPackage, PlatformLock
+from envgen.locking.pip import PipSolver, Unresolved
+from envgen.locking.provides import Provided, provided_by, with_extras, with_provides
+from envgen.locking.source_trees import with_build_requires
+from envgen.locking.target import numbers
+from envgen.recipe.model import Variant
+from envgen.recipe.specs import PipSpec
+from envgen.recipe.variant import OLDEST_PYTHON
+from envgen.runtime.errors import EnvgenError, InputError
+from envgen.runtime.files import cache_dir, digest_of, read_json, write_json
+from envgen.sources.network import Network
+from envgen.support import ui
+
+_MOST_CONDA_SOLVES = 25
+_NOTHING = PlatformLock(inputs={}, python="")
+
+
+@dataclasses.dataclass(frozen=True)
+class Bounds:
+    """Limits beyond the recipe's, which ask for no package."""
+
+    conda: tuple[str, ...] = ()
+    pip: tuple[str, ...] = ()
+
+
+class PlatformSolver:
+    def __init__(self, variant: Variant, network: Network, solver: str = "rattler") -> None:
+        self.variant = variant
+        self.network = network
+        self.inputs = inputs_of(variant)
+        self._solver = solver
+        self._solves = 0
+
+    @functools.cached_property
+    def conda(self) -> CondaSolver:
+        if self._solver == "conda-lock":
+            from envgen.locking.conda_lock import CondaLockSolver
+
+            return CondaLockSolver(self.variant, self.network)
+        return CondaSolver(self.variant, self.network)
+
+    def solve(self, keep: PlatformLock | None = None, bounds: Bounds | None = None) -> PlatformLock:
+        """Move as little of `keep` as the recipe and `bounds` allow."""
+        keep, bounds = keep or _NOTHING, bounds or Bounds()
+        self._solves = 0
+        if self.variant.kind == "venv":
+            return self._with_pip((), keep, bounds)
+        self._start_pip_early(keep, bounds)
+        return self._with_pip(self.conda.solve(keep.conda, bounds.conda), keep, bounds)
+
+    def _python(self, conda: Sequence[CondaPackage]) -> str:
+        found = next((package for package in conda if package.name == "python"), None)
+        version = found.version if found else str(self.variant.python)
+        if numbers(version)[:2] < OLDEST_PYTHON:
+            raise InputError(
+                f"{self.variant.name} resolves to Python {version}, but the checks need 3.7 or newer",
+                "raise `python`",
+            )
+        if found and found.build.endswith("t") and self.variant.pip.packages:
+            raise InputError(
+                f"pip packages cannot be locked for the free-threaded Python {found.version} {found.build}",
+                "take them from conda, or ask for python-gil",
+            )
+        return version
+
+    def _with_pip(
+        self, conda: tuple[CondaPackage, ...], keep: PlatformLock, bounds: Bounds
+    ) -> PlatformLock:
+        variant = self.variant
+        locked = PlatformLock(inputs=self.inputs, python=self._python(conda), conda=conda)
+        if not variant.pip.packages and not variant.builds:
+            return locked
+        conda = with_provides(conda, self.conda.channels) if conda else ()
+        provided = provided_by(conda)
+        solver = PipSolver(variant, locked.python, self.network)
+        builds = self._builds(solver, keep, provided)
+        specs = list(variant.pip.packages)
+        for build, locked_build in zip(variant.builds, builds, strict=True):
+            specs += runtime_specs(build, locked_build, solver)
+
+        def read_extras(entry: Provided) -> Provided:
+            package = next(package for package in conda if package.name == entry.conda_name)
+            return with_extras(entry, package, self.conda.channels)
+
+        try:
+            pip = solver.solve(specs, keep.pip, bounds.pip, provided, read_extras)
+        except Unresolved as error:
+            if pip_failures.unmet_bounds(error.message, provided):
+                return self._move_conda(error.message, conda, specs, solver, keep, bounds)
+            raise pip_failures.explain(
+                error.message, specs, solver, self.conda.names if conda else tuple
+            ) from None
+        if conda:
+            self._remember(locked.python, provided)
+        built = {build.name for build in builds}
+        pip = tuple(
+            self._buildable(package, solver, keep) for package in pip if package.name not in built
+        )
+        return dataclasses.replace(locked, conda=conda, pip=pip, builds=builds)
+
+    def _builds(
+        self, solver: PipSolver, keep: PlatformLock, provided: dict[str, Provided]
+    ) -> tuple[LockedBuild, ...]:
+        for build in self.variant.builds:
+            if build.name in provided:
+                raise InputError(
+                    f"'{build.name}' is built from source, but conda's "
+                    f"{provided[build.name].conda_name} provides it too",
+                    "remove one of the two",
+                )
+        return tuple(lock_build(build, solver, keep.builds) for build in self.variant.builds)
+
+    def _buildable(self, package: PipPackage, solver: PipSolver, keep: PlatformLock) -> PipPackage:
+        """Opening an sdist is slow, so an unchanged one keeps its build requirements."""
+        options = [
+            {**inputs.get("pip", {}), "packages": None} for inputs in (keep.inputs, self.inputs)
+        ]
+        if options[0] == options[1] and keep.python == solver.python:
+            for old in keep.pip:
+                if dataclasses.replace(old, build_requires=()) == package:
+                    return old
+        return with_build_requires(package, solver, keep.pip)
+
+    def _move_conda(
+        self,
+        reason: str,
+        conda: tuple[CondaPackage, ...],
+        specs: Sequence[PipSpec],
+        solver: PipSolver,
+        keep: PlatformLock,
+        bounds: Bounds,
+    ) -> PlatformLock:
+        """Solve conda again under each bound that pip asked for, until one works."""
+        refusals = []
+        for entry, bound in pip_failures.unmet_bounds(reason, provided_by(conda)):
+            limit = f"{entry.conda_name} {bound}"
+            refusals.append(
+                f"pip needs {entry.name}{bound}, but conda's {entry.conda_name} is {entry.version}."
+            )
+            refusals += [
+                f"  {spec.where}: {spec}"
+                for spec in self.variant.conda.packages
+                if spec.name == entry.conda_name and spec.where
+            ]
+            self._solves += 1
+            if limit in bounds.conda or self._solves > _MOST_CONDA_SOLVES:
+                continue
+            ui.detail(f"Solving conda again with {limit}")
+            tighter = dataclasses.replace(bounds, conda=(*bounds.conda, limit))
+            try:
+                return self._with_pip(self.conda.solve(conda, tighter.conda), keep, tighter)
+            except NoSolution as error:
+                refusals.append(f"With {limit} instead: {error.message}")
+        lines = [
+            f"conda and pip conflict on {self.variant.platform}.",
+            *pip_failures.lines_named_in(reason, specs, solver),
+            pip_failures.plain_reason(reason),
+            *refusals[:6],
+        ]
+        raise NoSolution(
+            "\n".join(lines), "loosen one side, or take both packages from the same one"
+        )
+
+    def _start_pip_early(self, keep: PlatformLock, bounds: Bounds) -> None:
+        """Guess that conda will pick what it did last time. A right guess is the very same question."""
+        last = read_json(self._memo())
+        specs = self.variant.pip.packages
+        if not last or self.variant.builds or any(spec.kind != "index" for spec in specs):
+            return
+
+        def ask() -> None:
+            provided = {entry[0]: Provided(*entry) for entry in last["provided"]}
+            with contextlib.suppress(EnvgenError, OSError):  # the real solve will report it
+                question = PipSolver(self.variant, last["python"], self.network).question(
+                    specs, keep.pip, bounds.pip, provided
+                )
+                ask_uv(question, self.network)
+
+        threading.Thread(target=ask, daemon=True).start()
+
+    def _remember(self, python: str, provided: dict[str, Provided]) -> None:
+        last = {
+            "python": python,
+            "provided": [[p.name, p.version, p.conda_name] for p in provided.values()],
+        }
+        if read_json(self._memo()) != last:
+            write_json(self._memo(), last)
+
+    def _memo(self) -> Path:
+        return (
+            cache_dir()
+            / "indexes"
+            / "guesses"
+            / digest_of([self.variant.platform, self.inputs])[:32]
+        )

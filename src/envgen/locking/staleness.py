@@ -1,0 +1,118 @@
+"""Says why a lock no longer fits its recipe, with no network and no solve."""
+
+import functools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from packaging.specifiers import SpecifierSet
+
+from envgen.locking.inputs import inputs_of
+from envgen.locking.model import CondaPackage, Lock, PlatformLock
+from envgen.locking.target import applies
+from envgen.recipe.model import Recipe, Variant
+from envgen.runtime.files import file_digest
+from envgen.support import urls
+
+if TYPE_CHECKING:
+    from rattler import MatchSpec
+
+
+def stale_reasons(recipe: Recipe, lock: Lock | None) -> list[str]:
+    if lock is None:
+        return ["there is no lock"]
+    reasons = [
+        f"{name}: no longer in the recipe" for name in lock.platforms if name not in recipe.variants
+    ]
+    for name, variant in recipe.variants.items():
+        reasons += [
+            f"{name}: {reason}" for reason in platform_reasons(variant, lock.platforms.get(name))
+        ]
+    return reasons
+
+
+def platform_reasons(variant: Variant, locked: PlatformLock | None) -> list[str]:
+    if locked is None:
+        return ["not in the lock"]
+    # The second part catches a lock that a merge or a hand edit has left inconsistent.
+    return list(_changes("", dict(locked.inputs), inputs_of(variant))) or [
+        *_unmet_conda(variant, locked),
+        *_unmet_pip(variant, locked),
+    ]
+
+
+def _changes(key: str, old: Any, new: Any) -> Iterator[str]:
+    if old == new:
+        return
+    if all(isinstance(side, dict | None) for side in (old, new)):
+        old, new = old or {}, new or {}
+        for name in sorted(old.keys() | new.keys()):
+            yield from _changes(f"{key}.{name}" if key else name, old.get(name), new.get(name))
+    elif all(isinstance(side, list | None) for side in (old, new)):
+        old, new = old or [], new or []
+        if not all(isinstance(item, str) for item in old + new) or set(old) == set(new):
+            yield f"{key} changed"
+        else:
+            yield from (f"{key}: '{item}' was added" for item in sorted(set(new) - set(old)))
+            yield from (f"{key}: '{item}' was removed" for item in sorted(set(old) - set(new)))
+    elif key.startswith("pip.local") or key.endswith("sha256"):
+        yield f"{key}: the content changed"
+    else:
+        yield f"{key} changed from {old or 'unset'} to {new or 'unset'}"
+
+
+@functools.cache
+def _parsed(spec: str) -> "tuple[str, MatchSpec]":
+    from rattler import MatchSpec
+
+    parsed = MatchSpec(spec)
+    return parsed.name.normalized, parsed
+
+
+def _unmet_conda(variant: Variant, locked: PlatformLock) -> Iterator[str]:
+    if not variant.conda.packages:
+        return
+    from envgen.locking.records import package_record
+
+    by_name: dict[str, CondaPackage] = {package.name: package for package in locked.conda}
+    if len(by_name) < len(locked.conda):
+        yield "a conda package is locked twice"
+    needs = {spec: package.name for package in locked.conda for spec in package.depends}
+    needs |= {spec.match: "the recipe" for spec in variant.conda.packages}
+    try:
+        records = {name: package_record(package) for name, package in by_name.items()}
+        for spec, needed_by in needs.items():
+            name, parsed = _parsed(spec)
+            if name.startswith("__") or "when=" in spec:
+                continue
+            if name not in records or not parsed.matches(records[name]):
+                yield f"{needed_by} needs conda's '{spec}', which the lock does not hold"
+    except Exception as error:  # rattler's parse errors share no base class
+        yield f"a conda entry is damaged: {error}"
+
+
+def _unmet_pip(variant: Variant, locked: PlatformLock) -> Iterator[str]:
+    versions: dict[str, str | None] = dict.fromkeys(build.name for build in locked.builds)
+    for package in locked.conda:
+        versions |= {
+            name: version for name, _, version in (p.partition("==") for p in package.provides)
+        }
+    for entry in locked.pip:
+        if entry.name in versions:
+            yield f"{entry.name} has two providers"
+        versions[entry.name] = entry.version
+        if entry.find_links and entry.file and not urls.is_url(entry.find_links):
+            file = variant.folder / entry.find_links / entry.file
+            if not file.is_file() or file_digest(file) != entry.sha256:
+                yield f"{entry.find_links}/{entry.file} is gone or has changed"
+    if {build.name for build in locked.builds} != {build.name for build in variant.builds}:
+        yield "the locked builds are not the recipe's"
+    for spec in variant.pip.packages:
+        if spec.name and applies(spec, variant, locked.python):
+            version = versions.get(spec.name)
+            fits = (
+                not version
+                or not spec.specifier
+                or SpecifierSet(spec.specifier).contains(version, prereleases=True)
+            )
+            if spec.name not in versions or not fits:
+                yield f"the recipe needs pip's '{spec.line(variant.folder)}', which the lock does not hold"

@@ -1,0 +1,56 @@
+"""Lays out a pack: one platform's rendered folder, whose addresses all point inside it."""
+
+import contextlib
+import dataclasses
+import tempfile
+from pathlib import Path
+
+from envgen.locking.file import LOCK_NAME, lock_digest, lock_text
+from envgen.locking.model import Lock, PlatformLock
+from envgen.packing.archive import Member, write_archive
+from envgen.packing.installers import micromamba_members, pip_members
+from envgen.packing.payload import CONDA_FOLDER, Payload
+from envgen.recipe.model import Recipe, Variant
+from envgen.rendering import contents, lock_formats
+from envgen.rendering.plan import plan_of
+from envgen.rendering.templating import Templates
+from envgen.sources.network import Network
+
+
+def write_pack(
+    recipe: Recipe, variant: Variant, lock: Lock, output: Path, network: Network
+) -> None:
+    text = lock_text(lock)
+    with contextlib.ExitStack() as cleanup:
+        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="envgen-")))
+        if variant.kind == "venv":
+            members = pip_members(variant, lock.platforms[variant.platform].python, network)
+        else:
+            members = micromamba_members(variant, network, scratch)
+        payload = Payload(variant, lock.platforms[variant.platform], network, scratch, cleanup)
+        members |= _rendered(recipe, variant, payload.gather(), lock_digest(text))
+        write_archive(members | payload.members | {LOCK_NAME: Member(text.encode())}, output)
+
+
+def _rendered(
+    recipe: Recipe, variant: Variant, packed: PlatformLock, digest: str
+) -> dict[str, Member]:
+    """Paths are written as if the recipe's folder were the archive's top."""
+    templates, top, inside = Templates(), variant.folder, f"{variant.platform}/"
+    outputs = contents.recipe_outputs(recipe, top, templates)
+    variant = dataclasses.replace(variant, pip=dataclasses.replace(variant.pip, index=None))
+    addresses = lock_formats.Addresses(
+        {package.channel: CONDA_FOLDER for package in packed.conda}, {}
+    )
+    texts = contents.install_scripts(variant, packed, templates)
+    texts |= lock_formats.requirements_files(variant, packed, top, templates)
+    texts["pylock.toml"] = lock_formats.pylock_toml(variant, packed, addresses, top, templates)
+    if packed.conda:
+        texts["explicit.txt"] = lock_formats.explicit_txt(variant, packed, addresses, templates)
+    outputs |= contents.stamped_outputs({inside + name: text for name, text in texts.items()})
+    outputs |= contents.runtime_outputs(variant, plan_of(variant, packed, digest, top), inside)
+    return {
+        name.removeprefix(inside): Member(*output)
+        for name, output in outputs.items()
+        if name.startswith(inside)
+    }

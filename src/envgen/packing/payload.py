@@ -1,0 +1,194 @@
+"""Gathers every locked file for a pack, and gives back the lock as it reads from inside one."""
+
+import contextlib
+import dataclasses
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from envgen.creating.builds import source_archive
+from envgen.creating.pip import PipInstaller
+from envgen.locking.addresses import addresses_of
+from envgen.locking.model import CondaPackage, LockedBuild, PipPackage, PlatformLock
+from envgen.locking.pip import PipSolver
+from envgen.locking.pythons import host_interpreter
+from envgen.locking.source_trees import source_tree
+from envgen.locking.target import minor_version
+from envgen.packing.archive import Member, tree_members
+from envgen.recipe.model import Variant
+from envgen.runtime.building.sources import fetch_git
+from envgen.runtime.building.trees import source_files
+from envgen.runtime.files import file_digest
+from envgen.runtime.installer import PACKED
+from envgen.sources import http
+from envgen.sources.network import Network
+from envgen.sources.uv import complaint, run_uv
+from envgen.support import ui
+from envgen.support.parallel import in_parallel
+
+CONDA_FOLDER = f"./{PACKED}/conda"
+_PIP_FOLDER = f"{PACKED}/pip"
+_COMPILED = {".c", ".cc", ".cpp", ".cxx", ".cu", ".f", ".f90", ".pyx", ".rs"}
+
+
+class Payload:
+    def __init__(
+        self,
+        variant: Variant,
+        locked: PlatformLock,
+        network: Network,
+        scratch: Path,
+        cleanup: contextlib.ExitStack,
+    ) -> None:
+        self.variant = variant
+        self.locked = locked
+        self.network = network
+        self.scratch = scratch
+        self.cleanup = cleanup
+        self.pip = PipInstaller(variant, locked.python, network)
+        self.members: dict[str, Member] = {}
+
+    def gather(self) -> PlatformLock:
+        locked = self.locked
+        addresses_of(
+            locked.every_pip_package(), self.variant, locked.python, self.network
+        )  # in one go
+        packages: list[CondaPackage | PipPackage] = [
+            *locked.conda,
+            *(p for p in locked.pip if p.is_wheel),
+        ]
+        with ui.step(f"Fetching {len(packages)} packages") as advance:
+
+            def fetch(package: CondaPackage | PipPackage) -> None:
+                (self._conda(package) if isinstance(package, CondaPackage) else self._file(package))
+                advance(len(self.members), len(packages), package.name)
+
+            in_parallel(fetch, packages, threads=4)
+        return dataclasses.replace(
+            locked,
+            pip=tuple(self._file(p) if p.is_wheel else self._source(p) for p in locked.pip),
+            builds=tuple(map(self._build, locked.builds)),
+        )
+
+    def _conda(self, package: CondaPackage) -> None:
+        place = f"{package.subdir}/{package.file}"
+        url = f"{self.network.channel_url(package.channel, self.variant.folder)}/{place}"
+        self.members[f"{PACKED}/conda/{place}"] = Member(
+            http.download(self.network, url, package.sha256)
+        )
+
+    def _file(self, package: PipPackage) -> PipPackage:
+        name = f"{_PIP_FOLDER}/{package.file}"
+        if name not in self.members:
+            (url,) = addresses_of(
+                [package], self.variant, self.locked.python, self.network
+            ).values()
+            self.members[name] = Member(http.download(self.network, url, package.sha256))
+        return PipPackage(
+            name=package.name,
+            version=package.version,
+            find_links=f"./{_PIP_FOLDER}",
+            file=package.file,
+            sha256=package.sha256,
+        )
+
+    def _files(self, packages: Sequence[PipPackage]) -> tuple[PipPackage, ...]:
+        """Build tools, each with the tools that it needs in turn if it is an sdist."""
+        return tuple(
+            dataclasses.replace(self._file(p), build_requires=self._files(p.build_requires))
+            for p in packages
+        )
+
+    def _source(self, package: PipPackage) -> PipPackage:
+        """A pure-Python wheel suits every machine. Anything else is built where it will run."""
+        if package.editable:
+            ui.warn(f"{package.name} is editable here, but the pack holds a copy")
+        tree = self.cleanup.enter_context(
+            source_tree(package, PipSolver(self.variant, self.locked.python, self.network))
+        )
+        files = list(source_files(tree))
+        if not any(file.suffix.lower() in _COMPILED for file in files) and (
+            wheel := self._pure_wheel(package, tree)
+        ):
+            self.members[f"{_PIP_FOLDER}/{wheel.name}"] = Member(wheel)
+            version = wheel.name.split("-")[1]
+            return self._file(
+                PipPackage(
+                    name=package.name, version=version, file=wheel.name, sha256=file_digest(wheel)
+                )
+            )
+        ui.say(f"{package.name} goes in as source, to be built where it is installed")
+        tools = self._files(package.build_requires)
+        if not package.is_direct:
+            return dataclasses.replace(self._file(package), build_requires=tools)
+        self.members |= tree_members(f"{PACKED}/source/{package.name}", tree, files)
+        return PipPackage(
+            name=package.name, path=f"./{PACKED}/source/{package.name}", build_requires=tools
+        )
+
+    def _pure_wheel(self, package: PipPackage, tree: Path) -> Path | None:
+        built = self.scratch / "built" / package.name
+        built.mkdir(parents=True)
+        (built / "tools.txt").write_text(self.pip.build_constraints(package), "utf-8")
+        python = host_interpreter(minor_version(self.locked.python), self.network)
+        with ui.step(f"Building {package.name}"):
+            result = run_uv(
+                self.network,
+                [
+                    "build",
+                    "--wheel",
+                    "--no-sources",
+                    "--python",
+                    python,
+                    "-b",
+                    "tools.txt",
+                    "-o",
+                    built,
+                    tree,
+                ],
+                cwd=built,
+                env={**self.pip.index_env(), "SOURCE_DATE_EPOCH": "1577836800"},
+            )
+        if result.code:
+            ui.warn(f"{package.name} does not build here: {complaint(result)}")
+        wheel = next(built.glob("*-none-any.whl"), None)
+        return _repacked(wheel, self.scratch / wheel.name) if wheel else None
+
+    def _build(self, build: LockedBuild) -> LockedBuild:
+        source, top = self.locked.inputs["builds"][build.name]["source"], f"sources/{build.name}"
+        if "git" in source:
+            ui.warn(
+                f"the pack holds {build.name}'s files without .git, so its build cannot ask git"
+            )
+            tree = self.scratch / top
+            with ui.step(f"Fetching {source['git']}"):
+                fetch_git(source["git"], source["commit"], source.get("submodules", False), tree)
+            files = [
+                p
+                for p in tree.rglob("*")
+                if ".git" not in p.relative_to(tree).parts and (p.is_symlink() or p.is_file())
+            ]
+            self.members |= tree_members(top, tree, files)
+        elif "path" in source:
+            tree = (self.variant.folder / source["path"]).resolve()
+            self.members |= tree_members(top, tree, list(source_files(tree)))
+        else:
+            archive = source_archive(
+                {"sha256": build.sdist.sha256} if build.sdist else source, build, self.pip
+            )
+            self.members[f"{top}/{archive.name}"] = Member(archive)
+        return dataclasses.replace(build, packages=self._files(build.packages))
+
+
+def _repacked(wheel: Path, copy: Path) -> Path:
+    """The same files without the builder's order, clock, umask or compressor."""
+    with zipfile.ZipFile(wheel) as old, zipfile.ZipFile(copy, "w") as new:
+        for entry in sorted(old.infolist(), key=lambda entry: entry.filename):
+            if not entry.is_dir():
+                info = zipfile.ZipInfo(entry.filename)
+                info.create_system = 3
+                info.external_attr = (
+                    0o100755 if entry.external_attr >> 16 & 0o100 else 0o100644
+                ) << 16
+                new.writestr(info, old.read(entry))
+    return copy

@@ -1,0 +1,188 @@
+"""The lock in other installers' formats: what each one's template is given."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from envgen.locking import formats, target
+from envgen.locking.addresses import addresses_of
+from envgen.locking.model import CondaPackage, Lock, PipPackage, PlatformLock
+from envgen.recipe.model import Recipe, Variant
+from envgen.rendering.templating import Templates, quoted
+from envgen.runtime.files import digest_of
+from envgen.sources.network import Network
+from envgen.support import urls
+
+
+@dataclass(frozen=True)
+class Addresses:
+    channels: Mapping[str, str]  # by the channel as the lock names it
+    files: Mapping[str, str]  # pip's, by sha256
+
+    @classmethod
+    def of(cls, variant: Variant, locked: PlatformLock, network: Network | None) -> "Addresses":
+        """The addresses in force; with no network, placeholders that are the same everywhere."""
+        channels = {package.channel for package in locked.conda}
+        if network is None:
+            return cls(
+                {name: name for name in channels},
+                {p.sha256: f"/{p.file}" for p in locked.pip if p.sha256},
+            )
+        return cls(
+            {name: network.public_channel_url(name, variant.folder) for name in channels},
+            addresses_of(locked.pip, variant, locked.python, network),
+        )
+
+    def conda(self, package: CondaPackage) -> str:
+        return f"{self.channels[package.channel]}/{package.subdir}/{package.file}"
+
+
+def dependencies_first(packages: Sequence[CondaPackage]) -> list[CondaPackage]:
+    by_name = {package.name: package for package in packages}
+    ordered: dict[str, CondaPackage] = {}
+    entered: set[str] = set()
+    stack = [(name, False) for name in reversed(by_name)]
+    stack += [("python", False)]  # noarch packages cannot be linked before it, even in a cycle
+    while stack:
+        name, is_done = stack.pop()
+        if is_done:
+            ordered[name] = by_name[name]
+        elif name in by_name and name not in entered:
+            entered.add(name)
+            stack += [
+                (name, True),
+                *((needed, False) for needed in reversed(_depends(by_name[name]))),
+            ]
+    return list(ordered.values())
+
+
+def _depends(package: CondaPackage) -> dict[str, str]:
+    needs: dict[str, str] = {}
+    for spec in package.depends:
+        name, _, rest = spec.partition(" ")
+        needs.setdefault(name, rest)
+    return needs
+
+
+def explicit_txt(
+    variant: Variant, locked: PlatformLock, addresses: Addresses, templates: Templates
+) -> str:
+    packages = [
+        {**vars(package), "url": addresses.conda(package)}
+        for package in dependencies_first(locked.conda)
+    ]
+    return templates.render(
+        "explicit.txt",
+        **common_variables(variant),
+        packages=packages,
+        has_pip=bool(locked.pip or locked.builds),
+    )
+
+
+def pylock_toml(
+    variant: Variant, locked: PlatformLock, addresses: Addresses, start: Path, templates: Templates
+) -> str:
+    markers = target.marker_environment(variant, locked.python)
+    entries = [
+        formats.pylock_entry(package, addresses.files, variant.folder, start)
+        for package in locked.pip
+    ]
+    return templates.render(
+        "pylock.toml",
+        **common_variables(variant),
+        requires_python=f"=={target.minor_version(locked.python)}.*",
+        environment=" and ".join(
+            f"{key} == '{markers[key]}'" for key in ("sys_platform", "platform_machine")
+        ),
+        packages=[{key: _inline_toml(value) for key, value in entry.items()} for entry in entries],
+        builds=[build.name for build in locked.builds],
+    )
+
+
+def _inline_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return (
+            "{ " + ", ".join(f"{key} = {_inline_toml(item)}" for key, item in value.items()) + " }"
+        )
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_inline_toml, value)) + "]"
+    return quoted(value) if isinstance(value, str) else json.dumps(value)
+
+
+def requirements_files(
+    variant: Variant, locked: PlatformLock, start: Path, templates: Templates
+) -> dict[str, str]:
+    """pip refuses a file that mixes hashed lines with git URLs or folders, so those get their own."""
+
+    def lines(packages: Sequence[PipPackage]) -> list[str]:
+        return [formats.requirement_line(package, variant.folder, start) for package in packages]
+
+    hashable = [package for package in locked.pip if formats.is_hashable(package)]
+    others = [package for package in locked.pip if not formats.is_hashable(package)]
+    variables = {
+        **common_variables(variant),
+        "options": formats.source_options(hashable, variant.pip.index, variant.folder, start),
+        "python": locked.python,
+        "requirements": lines(hashable),
+        "source_requirements": [line.partition(" --hash=")[0] for line in lines(others)],
+        "builds": [build.name for build in locked.builds],
+    }
+    names = ["requirements.txt", *(["requirements-source.txt"] if others else [])]
+    return {name: templates.render(name, **variables) for name in names}
+
+
+def conda_lock_yml(
+    recipe: Recipe, lock: Lock, addresses: Mapping[str, Addresses], templates: Templates
+) -> str:
+    """`addresses` has an entry for each platform that is a conda environment."""
+    packages: list[dict[str, Any]] = []
+    channels: dict[str, None] = {}
+    for platform, book in addresses.items():
+        locked = lock.platforms[platform]
+        for name in (*recipe.variants[platform].conda.channels, *sorted(book.channels)):
+            channels[name] = None
+        packages += [
+            {
+                **vars(p),
+                "manager": "conda",
+                "platform": platform,
+                "url": book.conda(p),
+                "dependencies": _depends(p),
+            }
+            for p in locked.conda
+        ]
+        packages += [
+            {
+                **vars(p),
+                "manager": "pip",
+                "platform": platform,
+                "url": book.files[p.sha256],
+                "dependencies": {},
+                "md5": None,
+            }
+            for p in locked.pip
+            if p.sha256 and not p.subdirectory
+        ]
+    return templates.render(
+        "conda-lock.yml",
+        name=recipe.name,
+        content_hashes={
+            platform: digest_of(lock.platforms[platform].inputs) for platform in addresses
+        },
+        channels=[{"url": name, "used_env_vars": urls.variables(name)} for name in channels],
+        packages=packages,
+        left_out=beyond_conda_lock(lock),
+    )
+
+
+def beyond_conda_lock(lock: Lock) -> list[str]:
+    """What conda-lock.yml cannot carry: anything that is not one file with a hash."""
+    conda = [locked for locked in lock.platforms.values() if locked.kind == "conda"]
+    names = {p.name for locked in conda for p in locked.pip if not p.sha256 or p.subdirectory}
+    return sorted(names | {build.name for locked in conda for build in locked.builds})
+
+
+def common_variables(variant: Variant) -> dict[str, Any]:
+    return {"name": variant.name, "platform": variant.platform, "kind": variant.kind}

@@ -1,0 +1,80 @@
+"""Runs a prefix's checks through post_create.py, and adds what only envgen can find out."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from envgen.creating.post_create import run_post_create
+from envgen.locking.file import lock_digest, lock_text, read_lock
+from envgen.locking.staleness import platform_reasons
+from envgen.recipe.model import Variant
+from envgen.rendering.contents import runtime_outputs
+from envgen.rendering.plan import plan_of
+from envgen.runtime.errors import InputError
+from envgen.runtime.files import TEMP_SUFFIX, cache_dir, write_json
+from envgen.runtime.folder_locks import exclusive
+from envgen.runtime.prefix import Prefix
+from envgen.support import ui
+from envgen.workspace import Workspace
+
+Report = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class CheckOptions:
+    launcher: str | None = None
+    all_devices: bool = False
+    files: bool = False
+
+
+def check_prefix(prefix: Prefix, folder: Path, platform: str, options: CheckOptions) -> Report:
+    from envgen.validating.elf import explain_libraries
+
+    arguments = ["--validate-only", "--json"]
+    arguments += [] if options.launcher is None else [f"--launcher={options.launcher}"]
+    arguments += ["--all-devices"] * options.all_devices + ["--files"] * options.files
+    with ui.step("Running the checks"):
+        report: Report = json.loads(run_post_create(prefix, folder, platform, arguments))
+    explain_libraries(report, prefix)
+    with contextlib.suppress(OSError):  # a shared environment may be read-only
+        write_json(prefix.report_file, report)
+    return report
+
+
+def validate(workspace: Workspace, options: CheckOptions) -> Report:
+    """Run the recipe's present checks. Nothing is solved or installed, and no output is written."""
+    recipe, prefix = workspace.recipe, workspace.prefix
+    with exclusive(prefix.path, ui.say, shared=True):
+        prefix.require_ready(workspace.target)
+        platform = prefix.state()["platform"]
+        installed = prefix.lock_file.is_file() and not workspace.lock_file.is_file()
+        lock = read_lock(prefix.lock_file) if installed else workspace.existing_lock()
+        if not lock or platform not in lock.platforms or platform not in recipe.variants:
+            raise InputError(
+                f"{recipe.name} has no lock for {platform}, which {prefix.path} holds",
+                f"run `envgen create {workspace.target}`",
+            )
+        variant, locked = recipe.variants[platform], lock.platforms[platform]
+        if platform_reasons(variant, locked):
+            ui.warn("the recipe has changed since it was locked; this checks the lock as it is")
+        variant = dataclasses.replace(variant, builds=())
+        plan = plan_of(variant, locked, lock_digest(lock_text(lock)), workspace.folder / platform)
+        plan["builds"] = [{"name": build.name} for build in locked.builds]
+        with _scratch_copy(prefix, variant, plan) as folder:
+            return check_prefix(prefix, folder, platform, options)
+
+
+@contextlib.contextmanager
+def _scratch_copy(prefix: Prefix, variant: Variant, plan: dict[str, Any]) -> Iterator[Path]:
+    """Inside the prefix where possible, because a cluster's nodes are sure to see that."""
+    parent = prefix.meta if os.access(prefix.meta, os.W_OK) else cache_dir()
+    with tempfile.TemporaryDirectory(TEMP_SUFFIX, "checks-", parent) as name:
+        for file, output in runtime_outputs(variant, plan).items():
+            Path(name, file).parent.mkdir(parents=True, exist_ok=True)
+            Path(name, file).write_bytes(output.data)
+        yield Path(name)
