@@ -24,8 +24,8 @@ _CONDA = [
     "sympy",
     "pillow",
     "networkx",
-    "h5py",
-    "lxml",
+    "pyyaml",
+    "cython",
 ]
 _PIP = [
     "rich",

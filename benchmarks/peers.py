@@ -40,6 +40,8 @@ class Arena:
             "XDG_CACHE_HOME": str(caches / "others"),
             "PIXI_TLS_ROOT_CERTS": "native",
         }
+        if "SSL_CERT_FILE" in os.environ:
+            self.env["MAMBA_SSL_VERIFY"] = os.environ["SSL_CERT_FILE"]
         (folder / "recipes").mkdir(parents=True)
         (folder / "names.json").write_text("{}")  # the peers would download a name table
         for name, (conda, pip) in workload.items():
@@ -55,6 +57,11 @@ class Arena:
                 "dependencies": ["python=3.12", *conda, {"pip": list(pip)}],
             }
             (folder / f"{name}.yml").write_text(yaml.safe_dump(environment))
+        # The machine that envgen and pixi assume. conda-lock's own has CUDA.
+        machine = {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}
+        (folder / "virtual-packages.yml").write_text(
+            yaml.safe_dump({"subdirs": {"linux-64": {"packages": machine}}})
+        )
         (folder / "pixi.toml").write_text(_pixi_manifest(workload))
 
     def tool(

@@ -13,6 +13,9 @@ settings.load_profile("seeded")
 os.environ["ENVGEN_CACHE_DIR"] = os.environ.get("ENVGEN_TESTS_CACHE", str(TOOLS / "cache"))
 for inherited in ("CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "LD_LIBRARY_PATH", "PIP_FIND_LINKS"):
     os.environ.pop(inherited, None)
+# conda and micromamba would trust only the certificates of the prefix that they are installed in.
+if "SSL_CERT_FILE" in os.environ:
+    os.environ["CONDA_SSL_VERIFY"] = os.environ["MAMBA_SSL_VERIFY"] = os.environ["SSL_CERT_FILE"]
 
 
 @pytest.fixture
@@ -34,7 +37,7 @@ def isolated(project, tmp_path):
     project.env = {
         name: value
         for name, value in project.env.items()
-        if not name.startswith(("PIP_", "UV_", "XDG_"))
+        if not name.startswith(("CONDA", "MAMBA", "PIP_", "UV_", "XDG_"))
     }
     project.env.update(ENVGEN_CACHE_DIR=str(tmp_path / "cache"), HOME=str(tmp_path / "home"))
     return project

@@ -1,6 +1,7 @@
 """Registers the commands, and is the one place that prints an error and picks the exit code."""
 
 import functools
+import gc
 import importlib
 import inspect
 import io
@@ -128,6 +129,7 @@ def _run() -> int:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a console may not have every character

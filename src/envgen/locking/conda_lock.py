@@ -71,6 +71,9 @@ class CondaLockSolver(CondaSolver):
         }
         virtual = {"subdirs": {variant.platform: {"packages": target.virtual_packages(variant)}}}
         installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+        env = {**os.environ, **self.network.settings.network_env}
+        if bundle := env.get("SSL_CERT_FILE"):  # conda and micromamba have their own name for it
+            env["CONDA_SSL_VERIFY"] = env["MAMBA_SSL_VERIFY"] = bundle
         with tempfile.TemporaryDirectory(prefix="envgen-") as name:
             scratch = Path(name)
             (scratch / "environment.yml").write_text(yamltree.dump(environment), "utf-8")
@@ -92,7 +95,7 @@ class CondaLockSolver(CondaSolver):
                     *(["--conda", installer] if installer else []),
                 ],
                 cwd=scratch,
-                env={**os.environ, **self.network.settings.network_env},
+                env=env,
                 on_line=ui.detail,
             )
             if result.code:

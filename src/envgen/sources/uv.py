@@ -55,8 +55,9 @@ def run_uv(
         "NO_COLOR": "1",
     }
     timeout = {"UV_HTTP_TIMEOUT": str(stall_seconds())}
+    program = network.once("uv", find_uv_bin)  # it reads sysconfig, which is not thread-safe
     return process.run(
-        [find_uv_bin(), *arguments],
+        [program, *arguments],
         env={**timeout, **inherited, **network.settings.network_env, **ours, **(env or {})},
         cwd=cwd,
         on_line=on_line,
