@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from envgen.creating.request import Request
 from envgen.locking.solve import Update
 from envgen.recipe.load import load_recipe
 from envgen.recipe.model import Recipe
@@ -14,6 +13,7 @@ from envgen.sources.network import Network
 from envgen.validating import run as validating
 from envgen.workflows import create as creating
 from envgen.workflows.lock import relock
+from envgen.workflows.request import Request
 from envgen.workspace import Workspace
 
 __all__ = ["EnvgenError", "InputError", "create", "load", "lock", "render", "validate"]
@@ -65,7 +65,12 @@ def create(
 ) -> dict[str, Any] | None:
     """Install the lock, and return the report as `validate --json` prints it; None unvalidated."""
     request = Request(
-        platform=platform, locked=locked, validate=validate, offline=offline, launcher=launcher
+        platform=platform,
+        locked=locked,
+        validate=validate,
+        offline=offline,
+        launcher=launcher,
+        may_skip_render=not isinstance(target, Recipe),
     )
     return creating.create(Workspace(target, out, prefix), request)
 

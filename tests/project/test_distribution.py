@@ -1,5 +1,6 @@
 """envgen as users get it: from a wheel, from a git URL, and as pre-commit hooks."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -100,3 +101,11 @@ def test_the_pre_commit_hooks(project, source):
     assert project.run(*command, code=1).stdout.count("Failed") == 1
     project.venv_recipe("[six]")
     assert project.run(*command, code=1).stdout.count("Failed") == 2
+
+
+def test_the_readmes_first_command_sets_itself_up_in_a_fresh_clone(project, source):
+    project.run("git", "clone", "-q", source.path, ".")
+    command = re.search(r"^scripts/envgen [^#]*", (project.path / "README.md").read_text(), re.M)[0]
+    done = project.run("sh", "-c", command, env={"PYTHON": sys._base_executable})
+    assert "pyopencl-cpu: proven on" in done.stdout
+    assert project.run("git", "status", "--short").stdout == ""

@@ -144,3 +144,20 @@ def test_pip_in_a_plain_venv(rendered, tmp_path):
         "did not make it"
         in rendered.envgen("remove", "plain", "--prefix", tmp_path / "env", code=2).stderr
     )
+
+
+def test_the_rendered_code_runs_on_python_3_7(rendered, tmp_path):
+    rendered.recipe(
+        "python: 3.7\npip: {packages: [easydict==1.9]}\nhooks: "
+        "{post-create: [python -V]}\nsmoke: [{import: [easydict]}]",
+        "old",
+    )
+    rendered.envgen("render", "old")
+    done = rendered.run(
+        rendered.output("old") / "install.sh",
+        tmp_path / "env",
+        "--files",
+        env={"MAMBA_EXE": need("micromamba")},
+    )
+    assert "Python 3.7" in done.stderr
+    assert "old: proven" in done.stdout

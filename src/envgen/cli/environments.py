@@ -44,9 +44,9 @@ def create(
     prefix: PrefixOption = None,
 ) -> None:
     """Render, install exactly the lock, and prove that it computes."""
-    from envgen.creating import receipt
-    from envgen.creating.request import Request
     from envgen.support.text import shown
+    from envgen.workflows.receipts import install_receipt, render_receipt
+    from envgen.workflows.request import Request
     from envgen.workspace import Workspace
 
     if (no_validate or dry_run) and (as_json or junit):
@@ -58,7 +58,8 @@ def create(
     if (
         no_validate
         and not dry_run
-        and receipt.still_holds(workspace.prefix, request.identity(workspace))
+        and render_receipt(workspace).holds()
+        and install_receipt(workspace, request).holds()
     ):
         ui.say(f"Nothing to change in {shown(workspace.prefix.path)}")
         return

@@ -1,23 +1,28 @@
 """Installs one platform of a lock into a prefix, from its rendered folder."""
 
+import contextlib
 import dataclasses
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import Any
 
+from envgen.creating.bytecode import share_bytecode
 from envgen.creating.pip import PipInstaller
-from envgen.creating.post_create import run_post_create
 from envgen.creating.work import Work, folder_digests, foundation, plan_work
 from envgen.locking.addresses import known_size
-from envgen.locking.file import write_lock
+from envgen.locking.file import lock_text
 from envgen.locking.linking import link_packages, not_cached
 from envgen.locking.model import Lock
 from envgen.recipe.model import Variant
 from envgen.runtime.errors import EnvgenError, InputError
-from envgen.runtime.files import digest_of
+from envgen.runtime.files import digest_of, write_atomic
+from envgen.runtime.finish import finish
+from envgen.runtime.host import host_platform
 from envgen.runtime.prefix import FINISHING, INSTALLING, READY, Prefix
 from envgen.sources.network import Network
+from envgen.sources.uv import run_uv
 from envgen.support import ui
 
 
@@ -71,15 +76,18 @@ class Installation:
             and prefix.state()["stage"] == READY
         ):
             if prefix.state()["lock"] != self.plan["lock"]:  # only another platform has changed
-                write_lock(self.lock, prefix.lock_file)
+                self._record_lock()
                 prefix.record(lock=self.plan["lock"])
             return False
-        write_lock(self.lock, prefix.lock_file)
+        self._record_lock()
         prefix.record(fixups=self.plan["fixups"], finished=None)
         prefix.report_file.unlink(missing_ok=True)
-        run_post_create(prefix, self.folder, self.variant.platform, ["--no-validate"])
+        finish(prefix, self.folder, self.plan, ui.say)  # the first half of post_create.py
         prefix.record(finished=self._finishing_inputs())
         return True
+
+    def _record_lock(self) -> None:
+        write_atomic(self.prefix.lock_file, lock_text(self.lock))
 
     def _finishing_inputs(self) -> str:
         scripts = [path.read_bytes().hex() for path in sorted(self.folder.glob("*activate.d/*"))]
@@ -106,10 +114,7 @@ class Installation:
         if work.uninstall:
             self.pip.remove(work.uninstall, prefix)
         if work.link or work.unlink:
-            again = [] if work.afresh else [package.name for package in work.link]
-            link_packages(
-                locked.conda, prefix.path, variant.platform, variant.folder, self.network, again
-            )
+            self._link(work)
         elif work.afresh:
             from envgen.creating.venv import make_venv
 
@@ -117,7 +122,7 @@ class Installation:
         if altered := [name for name in work.altered if name in work.uninstall]:
             self.pip.forget(altered)
         self.pip.install(work.install, self.pip.place_of(prefix))
-        write_lock(self.lock, prefix.lock_file)
+        self._record_lock()
         built = {
             name: key
             for name, key in prefix.state().get("built", {}).items()
@@ -141,3 +146,30 @@ class Installation:
                 self.pip.install([package], self.pip.place_of(prefix))
                 built[build.name] = digest_of(planned)
                 prefix.record(stage=FINISHING, built=built)
+
+    def _link(self, work: Work) -> None:
+        variant, packages = self.variant, self.locked.conda
+        again = [] if work.afresh else [package.name for package in work.link]
+        warming = threading.Thread(target=self._warm_up_python, daemon=True)
+        is_worth_it = work.afresh and work.install and variant.platform == host_platform()
+        link_packages(
+            packages,
+            self.prefix.path,
+            variant.platform,
+            variant.folder,
+            self.network,
+            again,
+            warming.start if is_worth_it else None,
+        )
+        if warming.is_alive():
+            warming.join()
+
+    def _warm_up_python(self) -> None:
+        """While the other packages link. If Python cannot start yet, uv just looks again later."""
+        with contextlib.suppress(EnvgenError, OSError):
+            share_bytecode(next(p for p in self.locked.conda if p.name == "python"), self.prefix)
+            run_uv(
+                self.network,
+                ["python", "find", "--no-project", self.prefix.python],
+                on_line=lambda _: None,
+            )

@@ -50,7 +50,7 @@ def lock_digest(text: str) -> str:
 def write_lock(lock: Lock, path: Path) -> None:
     text = lock_text(lock).encode()
     if not path.is_file() or path.read_bytes() != text:
-        write_atomic(path, text)
+        write_atomic(path, text, durable=True)
 
 
 def _plain(value: Any) -> Any:

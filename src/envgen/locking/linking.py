@@ -1,7 +1,7 @@
 """Makes a prefix hold exactly a set of locked conda packages."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import rattler
@@ -17,6 +17,8 @@ from envgen.sources.network import Network
 from envgen.support import ui
 from envgen.support.table import counted
 from envgen.support.text import size_text
+
+_PYTHON = 1  # the token that rattler hands back when it has linked that package
 
 
 def _package_cache(verify: bool = False) -> rattler.PackageCache:
@@ -45,12 +47,13 @@ def link_packages(
     folder: Path,
     network: Network,
     repair: Collection[str] = (),
+    once_python_is_linked: Callable[[], None] | None = None,
 ) -> None:
     """Download, check and link the difference. Those in `repair` are checked in the cache too."""
     channels = Channels(network, (package.channel for package in packages), folder)
     records = [repodata_record(package, channels.urls[package.channel]) for package in packages]
     with ui.step(f"Installing {counted(len(packages), 'conda package')}") as advance:
-        reporter = _Reporter(advance)  # type: ignore[abstract]  # the other callbacks do nothing
+        reporter = _Reporter(advance, once_python_is_linked)  # type: ignore[abstract]  # the other callbacks do nothing
         try:
             http.wait_for(
                 lambda: rattler.install(
@@ -77,8 +80,11 @@ def link_packages(
 
 
 class _Reporter(rattler.InstallerReporter):
-    def __init__(self, advance: ui.Advance) -> None:
+    def __init__(
+        self, advance: ui.Advance, once_python_is_linked: Callable[[], None] | None
+    ) -> None:
         self.advance = advance
+        self.once_python_is_linked = once_python_is_linked
         self.total = self.done = 0
         self.downloading: set[int] = set()
         self.received: dict[int, int] = {}
@@ -115,6 +121,13 @@ class _Reporter(rattler.InstallerReporter):
 
     def on_populate_cache_complete(self, cache_entry: int) -> None:
         self.downloading.discard(cache_entry)
+
+    def on_link_start(self, operation: int, package_name: str) -> int:
+        return _PYTHON if package_name == "python" else 0
+
+    def on_link_complete(self, index: int) -> None:
+        if index == _PYTHON and self.once_python_is_linked:
+            self.once_python_is_linked()
 
     def on_post_link_start(self, package_name: str, script_path: str) -> int:
         self.scripts.append(package_name)

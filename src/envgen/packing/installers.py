@@ -18,7 +18,7 @@ from envgen.sources import http
 from envgen.sources.network import Network
 
 _MICROMAMBA = "2.9.0"
-_MICROMAMBA_FOR_WINDOWS = "2.0.5"
+_MICROMAMBA_FOR_WINDOWS = "2.3.3"
 _PIP_FOR_OLD_PYTHONS = {(3, 7): "24.0", (3, 8): "25.0.1"}
 _PIP = "25.3"
 

@@ -65,5 +65,5 @@ class Trials:
             raise  # no package is to blame for these
         except EnvgenError as error:
             return Outcome("failed", str(error))
-        result = check_prefix(prefix, folder, platform, CheckOptions(self.launcher))
+        result = check_prefix(prefix, folder, CheckOptions(self.launcher))
         return Outcome(result["verdict"], report.table(result, False))

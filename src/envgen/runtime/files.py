@@ -43,13 +43,17 @@ def replacing(path: Path) -> Iterator[Path]:
             temporary.unlink()
 
 
-def write_atomic(path: Path, data: bytes | str, executable: bool = False) -> None:
+def write_atomic(
+    path: Path, data: bytes | str, executable: bool = False, durable: bool = False
+) -> None:
+    """Whole or not at all. `durable` waits for the disk too, for what cannot be made again."""
     with replacing(path) as temporary:
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
         with open(os.open(temporary, flags, 0o777 if executable else 0o666), "wb") as file:
             file.write(data.encode("utf-8", "surrogateescape") if isinstance(data, str) else data)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
 
 
 def write_json(path: Path, value: object) -> None:

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from envgen.creating.post_create import run_post_create
 from envgen.locking.file import lock_digest, lock_text, read_lock
 from envgen.locking.staleness import platform_reasons
 from envgen.recipe.model import Variant
@@ -20,6 +19,7 @@ from envgen.runtime.files import TEMP_SUFFIX, cache_dir, write_json
 from envgen.runtime.folder_locks import exclusive
 from envgen.runtime.prefix import Prefix
 from envgen.support import ui
+from envgen.validating.post_create import run_post_create
 from envgen.workspace import Workspace
 
 Report = dict[str, Any]
@@ -32,14 +32,14 @@ class CheckOptions:
     files: bool = False
 
 
-def check_prefix(prefix: Prefix, folder: Path, platform: str, options: CheckOptions) -> Report:
+def check_prefix(prefix: Prefix, folder: Path, options: CheckOptions) -> Report:
     from envgen.validating.elf import explain_libraries
 
     arguments = ["--validate-only", "--json"]
     arguments += [] if options.launcher is None else [f"--launcher={options.launcher}"]
     arguments += ["--all-devices"] * options.all_devices + ["--files"] * options.files
     with ui.step("Running the checks"):
-        report: Report = json.loads(run_post_create(prefix, folder, platform, arguments))
+        report: Report = json.loads(run_post_create(prefix, folder, arguments))
     explain_libraries(report, prefix)
     with contextlib.suppress(OSError):  # a shared environment may be read-only
         write_json(prefix.report_file, report)
@@ -66,7 +66,7 @@ def validate(workspace: Workspace, options: CheckOptions) -> Report:
         plan = plan_of(variant, locked, lock_digest(lock_text(lock)), workspace.folder / platform)
         plan["builds"] = [{"name": build.name} for build in locked.builds]
         with _scratch_copy(prefix, variant, plan) as folder:
-            return check_prefix(prefix, folder, platform, options)
+            return check_prefix(prefix, folder, options)
 
 
 @contextlib.contextmanager

@@ -1,32 +1,26 @@
 """Takes a target from its recipe to a validated prefix."""
 
 import time
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from envgen.creating.install import Installation
 from envgen.creating.platforms import variant_for
-from envgen.creating.receipt import write_receipt
-from envgen.creating.request import Request
-from envgen.locking.diff import as_table
-from envgen.locking.file import lock_digest, lock_text
+from envgen.locking.file import lock_digest, lock_text, read_lock
 from envgen.locking.model import Lock
 from envgen.locking.solve import require_current, updated_lock
-from envgen.recipe.find import PROJECT_RECIPES
-from envgen.rendering.plan import copied_files, plan_of
-from envgen.rendering.render import render
-from envgen.rendering.templating import USER_TEMPLATES
+from envgen.rendering.plan import plan_of
 from envgen.runtime.errors import InputError
 from envgen.runtime.files import write_atomic
 from envgen.runtime.folder_locks import exclusive
 from envgen.runtime.host import host_platform
 from envgen.sources.network import Network
-from envgen.sources.settings import settings_files
-from envgen.support import bundled, ui
+from envgen.support import ui
 from envgen.support.table import aligned
 from envgen.support.text import shown, size_text
 from envgen.validating.doctor import examine
-from envgen.validating.run import CheckOptions, Report, check_prefix
+from envgen.workflows.receipts import install_receipt, render_receipt
+from envgen.workflows.request import Request
 from envgen.workspace import DEFAULT_PREFIXES, Workspace
 
 
@@ -45,7 +39,7 @@ def _installation(
     )
 
 
-def create(workspace: Workspace, request: Request) -> Report | None:
+def create(workspace: Workspace, request: Request) -> dict[str, Any] | None:
     started = time.time_ns()
     prefix, network = workspace.prefix, Network(request.offline)
     variant = variant_for(workspace.recipe, request.platform)
@@ -53,11 +47,14 @@ def create(workspace: Workspace, request: Request) -> Report | None:
         raise InputError("--python is for a `kind: venv` recipe; a conda one locks its own")
     prefix.require_ours()
     with exclusive(prefix.path, ui.say):
-        had_lock = any(path.is_file() for path in workspace.starting_locks())
-        rendered = render(workspace, network, locked=request.locked, force=request.force)
-        if had_lock and rendered.changes:
-            ui.say(as_table(rendered.changes))
-        installation = _installation(workspace, rendered.lock, network, request)
+        if request.may_skip_render and render_receipt(workspace).holds():
+            lock = read_lock(workspace.lock_file)
+        else:
+            from envgen.workflows.render import render_for_create
+
+            lock = render_for_create(workspace, network, request, started)
+        receipt = install_receipt(workspace, request)
+        installation = _installation(workspace, lock, network, request)
         ignore = DEFAULT_PREFIXES.absolute() / ".gitignore"
         if prefix.path.parent == ignore.parent and not ignore.exists():
             write_atomic(ignore, "*\n")
@@ -65,37 +62,13 @@ def create(workspace: Workspace, request: Request) -> Report | None:
         ui.say(f"{'Installed' if changed else 'Nothing to change in'} {shown(prefix.path)}")
         report = None
         if request.validate:
+            from envgen.validating.run import CheckOptions, check_prefix
+
             options = CheckOptions(request.launcher, request.all_devices)
-            report = check_prefix(prefix, installation.folder, variant.platform, options)
-        if not _has_local_packages(rendered.lock):
-            results = [
-                prefix.state_file,
-                prefix.report_file,
-                prefix.python,
-                prefix.site_packages,
-                prefix.path / "conda-meta",
-            ]
-            results += [workspace.lock_file, *(workspace.folder / name for name in rendered.files)]
-            write_receipt(prefix, request.identity(workspace), _inputs(workspace), results, started)
+            report = check_prefix(prefix, installation.folder, options)
+        packages = [prefix.python, prefix.site_packages, prefix.path / "conda-meta"]
+        receipt.write([prefix.state_file, prefix.report_file, *packages])
     return report
-
-
-def _has_local_packages(lock: Lock) -> bool:
-    """Whether any file of a whole tree could make the prefix stale."""
-    packages = [p for locked in lock.platforms.values() for p in locked.every_pip_package()]
-    return any(p.path or p.find_links for p in packages) or any(
-        locked.builds for locked in lock.platforms.values()
-    )
-
-
-def _inputs(workspace: Workspace) -> Iterator[Path]:
-    recipe = workspace.recipe
-    yield from (*recipe.sources, PROJECT_RECIPES, USER_TEMPLATES, *settings_files())
-    yield Path(workspace.target)
-    for folder in (USER_TEMPLATES, bundled.TEMPLATES):
-        yield from folder.rglob("*")
-    for variant in recipe.variants.values():
-        yield from copied_files(variant).values()
 
 
 def dry_run(workspace: Workspace, request: Request) -> str:

@@ -1,0 +1,7 @@
+description: A plain venv whose requirements.txt carries the team's own header
+kind: venv
+python: 3.12
+pip:
+  packages: [tabulate]
+smoke:
+  - import: [tabulate]

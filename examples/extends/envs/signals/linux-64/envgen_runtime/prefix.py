@@ -1,0 +1,100 @@
+"""Where things are in an environment, and what envgen records there."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from .errors import EnvgenError, InputError
+from .files import read_json, remove_path, write_atomic, write_json
+
+META = "envgen-meta"
+# As deep as lib/, so that a library's own "$ORIGIN/../lib" still finds its neighbours.
+LIBRARY_LINKS = "envgen-lib"
+
+# The stages of a prefix. Only the last one is usable.
+INSTALLING, FINISHING, READY = "installing", "finishing", "ready"
+
+
+class Prefix:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.meta = path / META
+        self.report_file = self.meta / "report.json"
+        self.lock_file = self.meta / "envgen.lock"
+        self.state_file = self.meta / "state.json"
+        self.owner_file = self.meta / "made-by-envgen"
+
+    @property
+    def is_windows(self) -> bool:
+        return self.python.suffix == ".exe"
+
+    @property
+    def is_venv(self) -> bool:
+        return (self.path / "pyvenv.cfg").is_file()
+
+    @property
+    def python(self) -> Path:
+        for name in ("Scripts/python.exe", "python.exe"):
+            if (self.path / name).exists():
+                return self.path / name
+        return self.path / "bin" / "python"
+
+    @property
+    def program_dirs(self) -> list[Path]:
+        """What activation puts on PATH, first entry first."""
+        if not self.is_windows:
+            return [self.path / "bin"]
+        if self.is_venv:
+            return [self.path / "Scripts"]
+        names = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
+        return [self.path / name for name in names]
+
+    @property
+    def site_packages(self) -> Path:
+        if not self.is_windows:
+            for found in sorted(self.path.glob("lib/python3.*/site-packages")):
+                if not found.parent.is_symlink():  # conda links python3.1 to python3.1x
+                    return found
+        return self.path / "Lib" / "site-packages"
+
+    def state(self) -> dict[str, Any]:
+        return read_json(self.state_file) or {}
+
+    def record(self, **changes: object) -> None:
+        write_json(self.state_file, {**self.state(), **changes})
+
+    def require_ours(self) -> None:
+        """Refuse a folder that holds anything which envgen did not put there."""
+        if not self.path.exists() or self.owner_file.exists():
+            return
+        if not self.path.is_dir() or any(entry.name != META for entry in self.path.iterdir()):
+            raise InputError(
+                f"{self.path} is not empty, and envgen did not make it",
+                "choose another prefix, or remove it yourself",
+            )
+
+    def claim(self) -> None:
+        self.require_ours()
+        if not self.owner_file.exists():
+            write_atomic(self.owner_file, "")
+
+    def empty(self) -> None:
+        """Remove the environment but not the claim on its folder, which a crash must not lose."""
+        write_json(self.state_file, {"stage": INSTALLING})
+        for entry in (*self.path.iterdir(), *self.meta.iterdir()):
+            if entry not in (self.meta, self.owner_file, self.state_file):
+                remove_path(entry)
+
+    def require_ready(self, target: str) -> None:
+        stage = self.state().get("stage")
+        if stage == READY:
+            return
+        if stage is None and not self.owner_file.exists():
+            raise InputError(
+                f"there is no environment in {self.path}", f"run `envgen create {target}`"
+            )
+        raise EnvgenError(
+            f"the environment in {self.path} is incomplete: its last update did not finish",
+            f"run `envgen create {target}` to mend it",
+        )

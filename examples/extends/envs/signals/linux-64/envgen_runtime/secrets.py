@@ -1,0 +1,33 @@
+"""Keeps credentials out of messages, reports and logs."""
+
+from __future__ import annotations
+
+import os
+import re
+from urllib.parse import quote
+
+_SHORTEST_SECRET = 4  # anything shorter would be found inside ordinary words
+_SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|API_?KEY|CREDENTIALS?)($|_)", re.I)
+_URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)(?!\$\{)[^/\s@]+@")
+_CHANNEL_TOKEN = re.compile(r"(://[^/\s]+/t/)(?!\$\{)[^/\s]+/")
+
+_placeholders: dict[str, str] = {}
+
+
+def register(value: str, placeholder: str = "****") -> None:
+    """From now on, show `placeholder` wherever `value` would appear."""
+    if len(value) >= _SHORTEST_SECRET:
+        _placeholders[value] = _placeholders[quote(value, safe="")] = placeholder
+
+
+def redact(text: str) -> str:
+    for value in sorted(_placeholders, key=len, reverse=True):
+        text = text.replace(value, _placeholders[value])
+    return _CHANNEL_TOKEN.sub(r"\1****/", _URL_PASSWORD.sub(r"\1****@", text))
+
+
+def register_environment() -> None:
+    """Register variables named like credentials, which a check or a build could print."""
+    for name, value in os.environ.items():
+        if _SECRET_NAME.search(name) and len(value) >= 2 * _SHORTEST_SECRET:
+            register(value, "${" + name + "}")

@@ -1,0 +1,100 @@
+"""Asks GPU drivers about themselves. A broken one can crash or hang, so call these in a child."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import re
+import sys
+from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from typing import Any
+
+_CUDA, _NVML = (
+    ("nvcuda.dll", "nvml.dll") if sys.platform == "win32" else ("libcuda.so.1", "libnvidia-ml.so.1")
+)
+_CUDA_ERROR_NO_DEVICE = 100
+_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+_CL_PLATFORM_NAME, _CL_DEVICE_NAME, _CL_DEVICE_TYPE = 0x902, 0x102B, 0x1000
+_CL_ALL_DEVICES = 0xFFFFFFFF
+_CL_TYPES = {2: "cpu", 4: "gpu", 8: "accelerator"}
+_MOST = 64
+
+
+def nvidia() -> dict[str, Any] | None:
+    """The driver's version and the GPUs that this process may use; None with no driver."""
+    facts: dict[str, Any] = {"driver": _driver_version(), "cuda": None, "gpus": []}
+    try:
+        cuda = ctypes.CDLL(_CUDA)
+    except OSError as error:
+        absent = sys.platform == "win32" or str(error).startswith(f"{_CUDA}: cannot open")
+        return None if absent or sys.platform == "darwin" else {**facts, "error": str(error)}
+
+    def call(name: str, *arguments: object) -> None:
+        code = getattr(cuda, name)(*arguments)
+        if code not in (0, _CUDA_ERROR_NO_DEVICE):
+            raise OSError(f"{name} returned error {code}")
+
+    def number(name: str, *arguments: object) -> int:
+        value = c_int()
+        call(name, byref(value), *arguments)
+        return value.value
+
+    try:
+        version = number("cuDriverGetVersion")
+        facts["cuda"] = f"{version // 1000}.{version % 1000 // 10}"
+        if cuda.cuInit(0) != _CUDA_ERROR_NO_DEVICE:
+            call("cuInit", 0)
+            for ordinal in range(number("cuDeviceGetCount")):
+                device, name = number("cuDeviceGet", ordinal), ctypes.create_string_buffer(256)
+                call("cuDeviceGetName", name, len(name), device)
+                major = number("cuDeviceGetAttribute", _CAPABILITY_MAJOR, device)
+                minor = number("cuDeviceGetAttribute", _CAPABILITY_MINOR, device)
+                facts["gpus"].append({"name": _text(name), "capability": f"{major}.{minor}"})
+    except (OSError, AttributeError) as error:
+        facts["error"] = str(error)
+    return facts
+
+
+def _text(buffer: ctypes.Array[ctypes.c_char]) -> str:
+    return buffer.value.decode("utf-8", "replace").strip()
+
+
+def _driver_version() -> str | None:
+    with contextlib.suppress(OSError, AttributeError):
+        nvml, version = ctypes.CDLL(_NVML), ctypes.create_string_buffer(96)
+        if nvml.nvmlInit_v2() == 0 and nvml.nvmlSystemGetDriverVersion(version, len(version)) == 0:
+            return _text(version)
+    with contextlib.suppress(OSError), open("/proc/driver/nvidia/version") as file:
+        found = re.search(r"\s(\d{3,}(\.\d+)+)\s", file.readline())
+        return found.group(1) if found else None
+    return None
+
+
+def opencl(library: str) -> list[dict[str, Any]]:
+    """One driver's devices. It is called directly, since a host may have a driver and no loader."""
+    find = ctypes.CDLL(library).clGetExtensionFunctionAddress
+    find.restype, find.argtypes = c_void_p, [c_char_p]
+    address = find(b"clIcdGetPlatformIDsKHR")
+    if not address:
+        raise OSError(f"{library} is not an OpenCL driver")
+    list_platforms = ctypes.CFUNCTYPE(c_int, c_uint, c_void_p, c_void_p)(address)
+    get_info = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint, c_size_t, c_void_p, c_void_p)
+    get_devices = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint64, c_uint, c_void_p, c_void_p)
+
+    def handles(fill: Any, *arguments: object) -> list[Any]:
+        found, count = (c_void_p * _MOST)(), c_uint()
+        return [] if fill(*arguments, _MOST, found, byref(count)) else found[: count.value]
+
+    devices = []
+    for platform in handles(list_platforms):
+        # Every handle starts with the driver's table of functions, in the order of cl_khr_icd.
+        table = ctypes.cast(platform, POINTER(POINTER(c_void_p)))[0]
+        owner, name = ctypes.create_string_buffer(512), ctypes.create_string_buffer(512)
+        get_info(table[1])(platform, _CL_PLATFORM_NAME, len(owner), owner, None)
+        for device in handles(get_devices(table[2]), platform, _CL_ALL_DEVICES):
+            bits = c_uint64()
+            get_info(table[3])(device, _CL_DEVICE_NAME, len(name), name, None)
+            get_info(table[3])(device, _CL_DEVICE_TYPE, ctypes.sizeof(bits), byref(bits), None)
+            kind = next((kind for bit, kind in _CL_TYPES.items() if bits.value & bit), "other")
+            devices.append({"name": _text(name), "type": kind, "platform": _text(owner)})
+    return devices

@@ -1,0 +1,72 @@
+"""Lets `create` skip a stage whose inputs and results are as it last left them.
+
+A receipt has the size and times of every file that the stage read or wrote. Checking one needs no
+solver, YAML or template, and any difference sends the stage down its full path.
+"""
+
+import os
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+from envgen import __version__
+from envgen.runtime.files import cache_dir, digest_of, read_json, write_json
+from envgen.workflows.request import Request
+from envgen.workspace import Workspace
+
+_SETTING_VARIABLES = (
+    "CONDARC",
+    "MAMBARC",
+    "CONDA_CHANNEL",
+    "MAMBA_CHANNEL",
+    "PIP_",
+    "UV_",
+    "XDG_CONFIG",
+    "HOME",
+)
+
+
+def _fingerprint(path: str) -> list[int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return [found.st_size, found.st_mtime_ns, found.st_ctime_ns * stat.S_ISREG(found.st_mode)]
+
+
+class Receipt:
+    def __init__(self, file: Path, *asked: object) -> None:
+        self.file = file
+        settings = {
+            name: value for name, value in os.environ.items() if name.startswith(_SETTING_VARIABLES)
+        }
+        self._key = digest_of([__version__, __file__, os.getcwd(), asked, settings])
+
+    def holds(self) -> bool:
+        kept = read_json(self.file) or {}
+        return kept.get("key") == self._key and all(
+            _fingerprint(path) == seen for path, seen in kept["files"].items()
+        )
+
+    def write(
+        self, results: Iterable[Path], inputs: Iterable[Path] = (), started_ns: int = 0
+    ) -> None:
+        read = {str(path): _fingerprint(str(path)) for path in inputs}
+        if any(seen and seen[1] >= started_ns for seen in read.values()):
+            return  # edited while the stage was working, so its results may not reflect that
+        files = read | {str(path): _fingerprint(str(path)) for path in results}
+        write_json(self.file, {"key": self._key, "files": files})
+
+
+def render_receipt(workspace: Workspace) -> Receipt:
+    file = cache_dir() / "templates" / "receipts" / digest_of(str(workspace.folder))[:32]
+    return Receipt(file, workspace.target)
+
+
+def install_receipt(workspace: Workspace, request: Request) -> Receipt:
+    """It vouches for one state of the render receipt, so it counts only while that holds too."""
+    rendered = read_json(render_receipt(workspace).file)
+    place = str(workspace.prefix.path)
+    return Receipt(
+        workspace.prefix.meta / "receipt.json", rendered, place, request.platform, request.python
+    )
