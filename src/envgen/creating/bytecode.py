@@ -1,7 +1,8 @@
 """Gives a new conda Python the bytecode that it needs to start quickly.
 
-What conda-forge ships is stale once installed, and uv asks Python about itself without writing any. So every new
-prefix would compile the same modules again, which takes longer than installing the wheels.
+What conda-forge ships is stale once installed, and uv asks Python about itself without writing
+any. So every new prefix would compile the same modules again, which takes longer than installing
+the wheels.
 """
 
 import io
