@@ -3,7 +3,7 @@
 import pytest
 from harness.packages import Index
 from harness.servers import Server
-from harness.tools import need
+from harness.tools import TOOLS, need
 
 SECRET = "pl4nted-t0ken"
 BOTH = "conda: {channels: [channel], packages: [lib]}\npip: {packages: [tool]}\n"
@@ -91,6 +91,8 @@ def test_a_variable_stays_a_reference_and_is_expanded_to_install(project, server
         "environment.yml",
     ):
         assert "${SERVICE_KEY}" in (project.output() / file).read_text(), file
+    mamba = {"MAMBA_EXE": need("micromamba"), "MAMBA_ROOT_PREFIX": str(TOOLS / "mamba")}
+    results.append(project.run(project.output() / "install.sh", "elsewhere", env=mamba))
     results.append(project.envgen("pack", "demo", "-o", "envs/demo.tar"))
     server.fail("", 404)
     results.append(project.envgen("lock", "demo", "--update", "-v", code=1))
