@@ -101,6 +101,12 @@ def test_validate_runs_the_recipes_present_checks(venv):
     assert venv.report(code=1)["checks"][-1]["name"] == "import absent"
 
 
+def test_validate_says_when_the_variables_are_not_the_recipes(venv):
+    assert "changed" not in venv.envgen("validate", "demo").stderr
+    venv.venv_recipe("[kept, moved==1.0, dropped]", "env: {MODE: fast}")
+    assert "`envgen create` applies that" in venv.envgen("validate", "demo").stderr
+
+
 def test_a_dry_run_changes_nothing(project):
     project.env["ENVGEN_CACHE_DIR"] = str(project.path.parent / "empty")
     project.recipe("python: 3.12\npip: {packages: [cowsay==6.1]}")
@@ -197,3 +203,11 @@ def test_a_venv_gets_its_python_from_conda_forge_past_a_dead_shim(project):
     project.recipe("{kind: venv, python: 3.9}")
     project.envgen("create", "demo", env={"PATH": f"{project.path}/shims:/usr/bin:/bin"})
     assert project.python("import sys; print(sys.version_info[:2])") == "(3, 9)"
+
+
+def test_nothing_is_written_beside_the_recipe(venv, tmp_path):
+    """So a recipe may lie in a read-only folder."""
+    venv.venv_recipe("[kept]")
+    before = [path.stat().st_mtime_ns for path in (venv.path, venv.path / "recipes")]
+    venv.envgen("create", "demo", "--out", tmp_path / "out", "--prefix", tmp_path / "my env")
+    assert [path.stat().st_mtime_ns for path in (venv.path, venv.path / "recipes")] == before

@@ -5,6 +5,7 @@ import http.server
 import re
 import ssl
 import threading
+import time
 from urllib.parse import urlsplit
 
 from harness.packages import Channel, Index
@@ -30,7 +31,7 @@ class Server:
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
 
     def fail(self, pattern, how, times=10**6):
-        """Answer matching paths with a status, or with "stall", "cut" or "corrupt"."""
+        """Answer matching paths with a status, or with "stall", "slow", "cut" or "corrupt"."""
         self._faults.append([pattern, how, times])
 
     def heal(self):
@@ -67,19 +68,23 @@ def _handler(server):
             if isinstance(fault, int) or not file.is_file():
                 return self.answer(fault if isinstance(fault, int) else 404)
             data = file.read_bytes() + (b"\0" * 8 if fault == "corrupt" else b"")
-            return self.answer(200, data, len(data) // 2 if fault == "cut" else None, file.suffix)
+            return self.answer(200, data, fault, file.suffix)
 
         do_HEAD = do_GET
 
-        def answer(self, status, data=b"", cut=None, suffix=""):
+        def answer(self, status, data=b"", fault=None, suffix=""):
             self.send_response(status)
             self.send_header(
                 "Content-Type", "text/html" if suffix == ".html" else "application/octet-stream"
             )
             self.send_header("Content-Length", str(len(data)))
             self.end_headers()
-            if self.command == "GET":
-                self.wfile.write(data[:cut])
+            if self.command == "GET" and fault == "slow":
+                for start in range(0, len(data), piece := len(data) // 20 + 1):
+                    self.wfile.write(data[start : start + piece])
+                    time.sleep(0.25)
+            elif self.command == "GET":
+                self.wfile.write(data[: len(data) // 2] if fault == "cut" else data)
 
         def log_message(self, *_):
             pass

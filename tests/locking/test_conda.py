@@ -1,6 +1,7 @@
 """conda specs, channels and target machines, against a loopback channel."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -132,3 +133,18 @@ def test_conda_lock_gives_the_same_kind_of_lock(project):
     assert project.locked()["conda"]["six"]["provides"][0].startswith("six==")
     assert {"python-dateutil", "six"} & set(project.versions("pip")) == {"python-dateutil"}
     project.envgen("create", "demo", "--locked")
+
+
+def test_a_sharded_channel_whose_cache_lacks_a_shard(lock, local, server):
+    server.channel.add("lib", "1.0")
+    Channel(server.folder / "second").add("lib", "2.0")
+    index = (
+        "import asyncio, os, rattler.index as r; asyncio.run(r.index_fs('.', "
+        "write_shards=True, force=True)); os._exit(0)"
+    )
+    local.run(sys.executable, "-c", index, cwd=server.channel.folder)
+    lock("[]", channels="[channel, second]")
+    assert any("/shards/" in path for path in server.requests)
+    lock("[lib]", channels="[channel, second]")
+    assert local.locked()["conda"]["lib"]["channel"] == "channel"
+    assert "did you mean 'lib'" in lock("[libb]", code=1).stderr

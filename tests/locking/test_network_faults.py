@@ -1,5 +1,6 @@
 """A server that fails gives a bounded retry or a clear error, and nothing is lost."""
 
+import random
 import re
 
 import pytest
@@ -75,3 +76,11 @@ def test_a_local_file_is_checked_against_its_hash_too(local, server):
     said = local.envgen("create", "demo", "--no-validate", code=1).stderr
     assert re.search("hash|sha256", said)
     assert path.name in said
+
+
+def test_a_slow_but_steady_transfer_outlasts_the_time_limit(local, server):
+    padding = random.Random(1).randbytes(500_000).hex()
+    server.channel.add("python", "3.11.9", files={"share/large": padding}, license=padding)
+    local.recipe("conda: {channels: [channel]}")
+    server.fail(r"noarch/(repodata.json|python.*)$", "slow")
+    local.envgen("create", "demo", "--no-validate", env={"ENVGEN_HTTP_TIMEOUT": "3"})

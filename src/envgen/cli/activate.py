@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 Shell = Annotated[
     str | None,
     typer.Option(
+        "--shell",
+        metavar="SHELL",
         help="sh, bash, zsh, fish, csh, tcsh, powershell or cmd. Default: the calling shell.",
         show_default=False,
     ),
@@ -22,7 +24,10 @@ Command = Annotated[list[str], typer.Argument(help="The program and its argument
 
 
 def activate(target: Target, shell: Shell = None, prefix: PrefixOption = None) -> None:
-    """Print a script that activates an environment: eval "$(envgen activate TARGET)"."""
+    """Print a script that activates an environment.
+
+    Use it as: eval "$(envgen activate TARGET)"
+    """
     import os
     import sys
 

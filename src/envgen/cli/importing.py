@@ -32,7 +32,7 @@ def import_command(
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing recipe.")] = False,
 ) -> None:
-    """Turn an environment file, a package list or install commands into a recipe."""
+    """Turn an environment file or a package list into a recipe."""
     import shlex
     import sys
 

@@ -20,7 +20,7 @@ def pack(
     offline: Offline = False,
     out: Out = None,
 ) -> None:
-    """Write one archive that installs and validates with no network, conda or envgen."""
+    """Write one archive that installs with no network or conda."""
     from envgen.sources.network import Network
     from envgen.support.text import size_text
     from envgen.workflows import pack as workflow

@@ -97,7 +97,7 @@ class Installation:
         """What can be known to fail must do so while the old environment is still whole."""
         if self.network.offline and (missing := self.downloads(work)):
             raise EnvgenError(
-                "\n  ".join([f"{len(missing)} files are not in the cache:", *missing]),
+                "\n  ".join(["not in the cache:", *missing]),
                 "run the command once without --offline, or use `envgen pack` on another machine",
             )
         if work.build and not work.link:  # else a conda package may bring the tool

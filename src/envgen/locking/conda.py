@@ -1,6 +1,5 @@
 """Solves the conda side for one platform."""
 
-import contextlib
 import re
 from collections.abc import Sequence
 
@@ -145,8 +144,6 @@ class CondaSolver:
         )
 
     def _explain(self, reason: str, bounds: Sequence[str]) -> NoSolution:
-        if bounds:  # the caller is trying things out, and words its own message
-            return NoSolution(_shortened(reason))
         platform, names = self.variant.platform, self.names()
         if unknown := [
             spec for spec in self.specs if spec.name not in names and spec.name[:2] != "__"
@@ -162,7 +159,7 @@ class CondaSolver:
         conflict = list(self.specs)
         for spec in self.specs if len(self.specs) <= _MOST_SPECS_TO_NARROW else ():
             try:
-                self._solve([other for other in conflict if other is not spec], (), ())
+                self._solve([other for other in conflict if other is not spec], (), bounds)
             except SolverError as error:
                 conflict.remove(spec)
                 reason = str(error)
@@ -170,6 +167,8 @@ class CondaSolver:
             words = set(re.findall(r"[\w.-]+", reason))
             conflict = [spec for spec in conflict if spec.name in words][:10]
         lines = [f"  {_place(spec)}: {spec}" for spec in conflict]
+        if bounds:  # the caller words the rest
+            return NoSolution("\n".join(["conda cannot meet:", *lines]))
         return NoSolution(
             "\n".join(
                 [
@@ -183,8 +182,7 @@ class CondaSolver:
 
     def _next_step(self, reason: str) -> str:
         system = self.variant.system
-        with contextlib.suppress(StopIteration):
-            key = next(key for key in ("cuda", "glibc", "osx") if f"__{key}" in reason)
+        if key := next((key for key in ("cuda", "glibc", "osx") if f"__{key}" in reason), None):
             key = key.replace("osx", "macos")
             return (
                 f"`system.{key}` is {getattr(system, key) or 'unset'}; "
@@ -199,7 +197,11 @@ def _place(spec: CondaSpec) -> str:
 
 
 def _shortened(reason: str) -> str:
-    lines = reason.removeprefix("Cannot solve the request because of: ").strip().splitlines()
+    # Before this heading, the solver lists builds for other Pythons, which explain nothing.
+    start = max(reason.find("The following packages are incompatible"), 0)
+    lines = (
+        reason[start:].removeprefix("Cannot solve the request because of: ").strip().splitlines()
+    )
     if len(lines) > _EXPLANATION_LINES:
         lines = [*lines[:_EXPLANATION_LINES], "..."]
     return "\n".join(line[:200] for line in lines)

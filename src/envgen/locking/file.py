@@ -123,6 +123,9 @@ def _build(kind: type, entry: Any, place: str) -> Any:
         built = kind(**{key: _field(key, value, place) for key, value in entry.items()})
     except TypeError as error:
         raise ValueError(f"{place}: {str(error).partition('() ')[2]}") from None
+    for key in ("system", "conda", "pip", "builds") if isinstance(built, PlatformLock) else ():
+        if not isinstance(built.inputs.get(key, {}), dict):
+            raise ValueError(f"{place}: bad `inputs.{key}`")
     if isinstance(built, PipPackage):
         has_file = built.file and built.sha256 and (built.version or built.is_direct)
         if not (has_file or (built.git and built.commit) or (built.path and not built.file)):

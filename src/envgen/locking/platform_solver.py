@@ -151,11 +151,7 @@ class PlatformSolver:
             refusals.append(
                 f"pip needs {entry.name}{bound}, but conda's {entry.conda_name} is {entry.version}."
             )
-            refusals += [
-                f"  {spec.where}: {spec}"
-                for spec in self.variant.conda.packages
-                if spec.name == entry.conda_name and spec.where
-            ]
+
             self._solves += 1
             if limit in bounds.conda or self._solves > _MOST_CONDA_SOLVES:
                 continue
@@ -164,7 +160,7 @@ class PlatformSolver:
             try:
                 return self._with_pip(self.conda.solve(conda, tighter.conda), keep, tighter)
             except NoSolution as error:
-                refusals.append(f"With {limit} instead: {error.message}")
+                refusals.append(f"With {limit}, {error.message}")
         lines = [
             f"conda and pip conflict on {self.variant.platform}.",
             *pip_failures.lines_named_in(reason, specs, solver),

@@ -73,9 +73,7 @@ def _index_cache() -> Path:
 
 def _index_progress() -> object:
     """Changes while an index is arriving or the solver is working."""
-    size = 0
-    for folder, _, names in os.walk(_index_cache()):
-        for name in names:
-            with contextlib.suppress(OSError):
-                size += os.stat(os.path.join(folder, name)).st_size
-    return size, int(os.times().user)
+    seen = []
+    with contextlib.suppress(OSError), os.scandir(_index_cache()) as entries:
+        seen = [(entry.stat().st_size, entry.stat().st_mtime_ns) for entry in entries]
+    return seen, int(os.times().user)

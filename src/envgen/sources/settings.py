@@ -92,7 +92,7 @@ def _conda_settings() -> dict[str, Any]:
 def _pip_settings() -> dict[str, str]:
     merged: dict[str, str] = {}
     for path in filter(os.path.isfile, _pip_files()):
-        parser = configparser.RawConfigParser(strict=False)
+        parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes=("#",))
         try:
             parser.read_string(read_text(path))
         except configparser.Error:
@@ -100,7 +100,9 @@ def _pip_settings() -> dict[str, str]:
                 f"{shown(path)} is not a valid pip configuration file", "mend it"
             ) from None
         for section in filter(parser.has_section, ("global", "install")):
-            merged |= {key.replace("_", "-"): value for key, value in parser.items(section)}
+            merged |= {
+                key.replace("_", "-"): value.strip("\"'") for key, value in parser.items(section)
+            }
     for key in ("index-url", "extra-index-url", "cert", "proxy"):
         merged[key] = os.environ.get("PIP_" + key.upper().replace("-", "_")) or merged.get(key, "")
     return merged

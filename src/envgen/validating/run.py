@@ -12,8 +12,12 @@ from typing import Any
 from envgen.locking.file import lock_digest, lock_text, read_lock
 from envgen.locking.staleness import platform_reasons
 from envgen.recipe.model import Variant
+from envgen.rendering.activation import activation_files
 from envgen.rendering.contents import runtime_outputs
 from envgen.rendering.plan import plan_of
+from envgen.rendering.stamp import normalised
+from envgen.rendering.templating import Templates
+from envgen.runtime.activation import scripts
 from envgen.runtime.errors import InputError
 from envgen.runtime.files import TEMP_SUFFIX, cache_dir, write_json
 from envgen.runtime.folder_locks import exclusive
@@ -62,11 +66,22 @@ def validate(workspace: Workspace, options: CheckOptions) -> Report:
         variant, locked = recipe.variants[platform], lock.platforms[platform]
         if platform_reasons(variant, locked):
             ui.warn("the recipe has changed since it was locked; this checks the lock as it is")
+        if not _has_activation_of(variant, prefix):
+            ui.warn(
+                "the recipe's `env`, `paths` or `libraries` changed; `envgen create` applies that"
+            )
         variant = dataclasses.replace(variant, builds=())
         plan = plan_of(variant, locked, lock_digest(lock_text(lock)), workspace.folder / platform)
         plan["builds"] = [{"name": build.name} for build in locked.builds]
         with _scratch_copy(prefix, variant, plan) as folder:
             return check_prefix(prefix, folder, options)
+
+
+def _has_activation_of(variant: Variant, prefix: Prefix) -> bool:
+    wanted = activation_files(variant, Templates())["activate.d/env_vars.sh"].rstrip("\n")
+    return any(
+        wanted in normalised(script.read_bytes()) for script in scripts(prefix, "activate", "sh")
+    )
 
 
 @contextlib.contextmanager

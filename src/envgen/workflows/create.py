@@ -16,7 +16,7 @@ from envgen.runtime.folder_locks import exclusive
 from envgen.runtime.host import host_platform
 from envgen.sources.network import Network
 from envgen.support import ui
-from envgen.support.table import aligned
+from envgen.support.table import aligned, counted
 from envgen.support.text import shown, size_text
 from envgen.validating.doctor import examine
 from envgen.workflows.receipts import install_receipt, render_receipt
@@ -97,6 +97,9 @@ def dry_run(workspace: Workspace, request: Request) -> str:
     ]
     rows += [("build", "source", name, "", "-") for name in work.build]
     unknown = sum(size is None for size in downloads.values())
-    total = f"Would download {size_text(sum(filter(None, downloads.values())))} in {len(downloads)} files"
+    total = (
+        f"Would download {size_text(sum(filter(None, downloads.values())))} in "
+        f"{counted(len(downloads), 'file')}"
+    )
     total += f" ({unknown} of unknown size)." if unknown else "."
     return aligned([("action", "from", "package", "version", "download"), *rows]) + "\n" + total
