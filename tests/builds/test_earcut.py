@@ -24,8 +24,8 @@ PATCH = """\
 
 
 @pytest.fixture
-def earcut(project):
-    need("g++"), need("patchelf")
+def earcut(project, patchelf):
+    need("g++")
     project.env["ENVGEN_CACHE_DIR"] = str(project.path / "cache")
     project.write("recipes/check.py", TRIANGULATE)
     (project.path / "recipes/mark.patch").write_text(PATCH)
@@ -72,14 +72,14 @@ def test_create_resumes_after_a_kill_and_then_uses_the_cache(earcut):
         assert "libatomic.so.1" not in dynamic_entries(cached, "needed")
 
 
-def test_the_rendered_scripts_do_it_without_envgen(earcut):
+def test_the_rendered_scripts_do_it_without_envgen(earcut, patchelf):
     earcut.envgen("render", "demo")
     folder = earcut.output().rename(earcut.path / "moved elsewhere")
     shutil.rmtree(earcut.path / "recipes")
     earcut.env.update(
         ENVGEN_CACHE_DIR=str(earcut.path / "empty cache"),
         PYTHON=sys._base_executable,
-        PATH=os.defpath,
+        PATH=f"{os.defpath}:{patchelf}",
     )
     earcut.run(need("shellcheck"), folder / "build.sh", folder / "install.sh")
     wheel = Path(earcut.run(folder / "build.sh").stdout.strip())

@@ -9,12 +9,12 @@ from envgen.runtime.files import file_digest
 from envgen.runtime.fixups import apply_fixups
 from envgen.runtime.prefix import Prefix
 
+pytestmark = pytest.mark.usefixtures("patchelf")
 INSTALLED = "lib/python3.11/site-packages/pkg/core.so"
 
 
 def install(project, *link_options):
     """A library in a prefix, hard-linked from a package cache as installers do."""
-    need("patchelf")
     source = project.write("core.c", "int one(void) { return 1; }")
     project.run(need("cc"), "-shared", "-fPIC", source, "-o", "cached.so", *link_options)
     library = project.path / "the env" / INSTALLED

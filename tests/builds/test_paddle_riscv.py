@@ -85,8 +85,8 @@ def test_the_stand_in_compiles_for_riscv64_only_with_every_edit(bench, left_out)
         assert [*symptoms, "xmmintrin.h", "cpuid.h"][left_out] in bench.failure(*steps, **keys)
 
 
-def test_its_whole_script_runs_on_this_machine_against_the_stand_in(project):
-    need("cmake"), need("patchelf")
+def test_its_whole_script_runs_on_this_machine_against_the_stand_in(project, patchelf):
+    need("cmake")
     source = shutil.copytree(SMALL_PADDLE, project.path / "paddle")
     commit_all(project.write("third/README", "a submodule").parent)
     commit = commit_all(source, third_party="../third")

@@ -45,8 +45,8 @@ CROSS_BUILD = """
 FIXUP = "    fixups: [{file: mapbox_earcut*.so, add-needed: [libatomic.so.1]}]\n"
 
 
-def test_it_fails_on_a_one_byte_atomic_and_passes_with_the_fixup(project):
-    need("riscv64-linux-gnu-g++"), need("patchelf")
+def test_it_fails_on_a_one_byte_atomic_and_passes_with_the_fixup(project, patchelf):
+    need("riscv64-linux-gnu-g++")
     launcher = ("--launcher", shlex.join(riscv.launcher()))
     create = ("create", "demo", "--platform", "linux-riscv64", "--python", riscv.PYTHON, *launcher)
     project.env["ENVGEN_CACHE_DIR"] = str(project.path / "cache")
