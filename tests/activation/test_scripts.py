@@ -1,11 +1,12 @@
 """What the rendered scripts do around the values: lists, misuse, and what a recipe may not ask."""
 
+import dataclasses
 import re
 import subprocess
 
 import pytest
 from harness.shells import BASE, LOOK, SHELLS, recipe_text, render_scripts, visible
-from harness.tools import need
+from harness.tools import TOOLS, need
 
 from envgen.recipe.load import parse_recipe
 from envgen.runtime.activation_state import undone
@@ -115,6 +116,13 @@ def test_libraries_go_before_a_loader_path_of_the_recipes_own(tmp_path):
     render_scripts(tmp_path, "{libraries: [libz.so.1], env: {LD_LIBRARY_PATH: '${prefix}/x'}}")
     (active,) = dash.run(tmp_path, switches(dash, tmp_path)[0], LOOK, env={"CONDA_PREFIX": "/p"})
     assert active["LD_LIBRARY_PATH"] == "/p/envgen-lib:/p/x"
+
+
+def test_a_tcsh_that_cuts_a_value_short_says_so(tmp_path):
+    tcsh = dataclasses.replace(SHELLS["tcsh"], name=str(TOOLS / "conda" / "bin" / "tcsh"))
+    on, _ = switches(tcsh, render_scripts(tmp_path, "env: {MOOD: a😀b}"))
+    (active,) = tcsh.run(tmp_path, on, LOOK, env=IN_PREFIX, stderr="has cut a value short")
+    assert active["MOOD"] == "a"
 
 
 @pytest.mark.parametrize("platform", ["linux-64", "win-64"])

@@ -3,8 +3,10 @@
 import tempfile
 from pathlib import Path
 
+import pytest
 from harness.awkward import FRAGMENTS, everything, texts
 from harness.shells import LOOK, recipe_text, render_scripts, visible
+from harness.tools import missing
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +15,13 @@ NOT_IN_AN_ENTRY = ":\n\r"
 values = st.tuples(st.lists(texts(), min_size=1, max_size=3), st.none() | texts())
 entry = st.lists(texts(NOT_IN_AN_ENTRY, min_size=1), min_size=1, max_size=2).map(tuple)
 lists = st.tuples(st.lists(entry, min_size=1, max_size=3, unique=True), st.none() | texts())
+
+
+@pytest.fixture
+def shell(shell):
+    if shell.name == "tcsh" and not shell.holds_emoji():
+        missing("a tcsh that holds characters past U+FFFF, as Debian's does,")
+    return shell
 
 
 def written(pieces):

@@ -36,6 +36,11 @@ class Shell:
             return f'set -gx {name} "{text}"'
         return f'export {name}="{text}"'.replace(f"${name}", f"${{{name}}}")
 
+    def holds_emoji(self):
+        """conda-forge's tcsh cuts short even a variable that it only inherits."""
+        (seen,) = self.run("/", LOOK, env={"SAMPLE": "😀"})
+        return seen["SAMPLE"] == "😀"
+
     def run(self, cwd, *steps, env=None, strict=True, stderr=""):
         """The variables at each LOOK. The shell must reach the end, and print only `stderr`."""
         with tempfile.TemporaryDirectory() as temporary:
