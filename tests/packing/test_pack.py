@@ -1,5 +1,6 @@
 """Packs are installed where there is no network, no cache, no conda and no envgen."""
 
+import shutil
 import sys
 import tarfile
 
@@ -132,6 +133,27 @@ def test_a_windows_pack_installs_under_wine(project):
     (folder / "plan.json").write_bytes((folder / "plan.json").read_bytes() + b" ")
     refused = wine.batch(project, folder / "install.bat", project.path / "other", env=env, code=1)
     assert "plan.json is altered" in refused.output
+
+
+def test_a_windows_conda_pack_installs_under_wine(project):
+    wine = Wine()
+    project.recipe("python: 3.10\nplatforms: [win-64]\npip: {packages: [six]}")
+    project.envgen("pack", "demo", "--platform", "win-64", "-o", "demo.tar")
+    folder, prefix = unpack(project), project.path / "env"
+    # micromamba aborts on Wine's own C++ runtime, so this also shows that the pack has Microsoft's.
+    overrides = wine.env["WINEDLLOVERRIDES"] + ";msvcp140,vcruntime140,vcruntime140_1=n"
+    shutil.copy(wine.python().with_name("ucrtbase.dll"), folder)  # a part of Windows itself
+    env = {
+        "WINEDLLOVERRIDES": overrides,
+        "MAMBA_COMPILE_PYC": "false",  # it hangs under Wine
+        "HTTPS_PROXY": "http://127.0.0.1:9",
+    }
+    assert "demo: proven" in wine.batch(project, folder / "install.bat", prefix, env=env).stdout
+    (wheel,) = folder.glob("packages/pip/six-*")
+    wheel.unlink()
+    refused = wine.batch(project, folder / "install.bat", project.path / "other", env=env, code=1)
+    assert f'{wheel.name}" is missing' in refused.output
+    assert not (project.path / "other").exists()
 
 
 def test_a_conda_pack_for_another_platform_has_that_platforms_files(project):

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from rattler.package_streaming import extract
+
 from envgen.locking import pip_failures
 from envgen.locking.addresses import addresses_of
 from envgen.locking.conda import CondaSolver
@@ -11,14 +13,23 @@ from envgen.packing.archive import Member, tree_members
 from envgen.recipe.load import parse_recipe
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
-from envgen.runtime.building.archives import unpack
 from envgen.runtime.errors import EnvgenError
 from envgen.runtime.installer import PACKED
 from envgen.sources import http
 from envgen.sources.network import Network
 
-_MICROMAMBA = "2.9.0"
-_MICROMAMBA_FOR_WINDOWS = "2.3.3"
+# Package, version, format and files. micromamba's .tar.bz2 builds are the static ones, but on
+# Windows they still need Microsoft's C++ runtime, which a bare machine lacks.
+_PROGRAMS = [("micromamba", "2.9.0", ".tar.bz2", ["bin/micromamba"])]
+_PROGRAMS_FOR_WINDOWS = [
+    ("micromamba", "2.3.3", ".tar.bz2", ["Library/bin/micromamba.exe"]),
+    (
+        "vc14_runtime",
+        "14.44.35208",
+        ".conda",
+        ["msvcp140.dll", "vcruntime140.dll", "vcruntime140_1.dll"],
+    ),
+]
 _PIP_FOR_OLD_PYTHONS = {(3, 7): "24.0", (3, 8): "25.0.1"}
 _PIP = "25.3"
 
@@ -44,26 +55,27 @@ def pip_members(variant: Variant, python: str, network: Network) -> dict[str, Me
 
 def micromamba_members(variant: Variant, network: Network, scratch: Path) -> dict[str, Member]:
     solver = CondaSolver(_with_default_sources(variant), network)
-    version = _MICROMAMBA_FOR_WINDOWS if variant.is_windows else _MICROMAMBA
-    static = [
-        record
-        for record in solver.candidates([f"micromamba =={version}"])
-        if record.file_name.endswith(".tar.bz2")  # the builds that need no other package
-    ]
-    if not static:
+    programs = _PROGRAMS_FOR_WINDOWS if variant.is_windows else _PROGRAMS
+    members: dict[str, Member] = {}
+    for name, version, suffix, files in programs:
+        unpacked = scratch / name
+        extract(_downloaded(solver, name, version, suffix), unpacked)
+        members |= {Path(file).name: Member(unpacked / file, executable=True) for file in files}
+        licences = unpacked / "info" / "licenses"
+        texts = [path for path in licences.rglob("*") if path.is_file()]
+        members |= tree_members(f"{PACKED}/{name}-licenses", licences, texts)
+    return members
+
+
+def _downloaded(solver: CondaSolver, name: str, version: str, suffix: str) -> Path:
+    """The first build of a version: later ones may still be added."""
+    builds = [r for r in solver.candidates([f"{name} =={version}"]) if r.file_name.endswith(suffix)]
+    if not builds:
         raise EnvgenError(
-            f"conda-forge has no micromamba {version} for {variant.platform}, and a conda pack needs it",
+            f"conda-forge has no {name} {version} for {solver.variant.platform}, "
+            "and a conda pack needs it",
             "check the mirror, or use `kind: venv` for this platform",
         )
-    (package,) = solver.locked(
-        [min(static, key=lambda record: (record.build_number, record.file_name))]
-    )
+    (package,) = solver.locked([min(builds, key=lambda r: (r.build_number, r.file_name))])
     url = f"{solver.channels.addresses[package.channel]}/{package.subdir}/{package.file}"
-    unpacked = scratch / "micromamba"
-    unpack(http.download(network, url, package.sha256), unpacked)
-    program = unpacked / ("Library/bin/micromamba.exe" if variant.is_windows else "bin/micromamba")
-    licences = unpacked / "info" / "licenses"
-    texts = [path for path in licences.rglob("*") if path.is_file()]
-    return {program.name: Member(program, executable=True)} | tree_members(
-        f"{PACKED}/micromamba-licenses", licences, texts
-    )
+    return http.download(solver.network, url, package.sha256)
