@@ -8,6 +8,8 @@ from harness.packages import source_folder
 from harness.project import THIS_PYTHON, Project
 from harness.tools import need
 
+from envgen.runtime.files import file_digest
+
 
 def files(project, name):
     locked = project.locked(name)
@@ -120,7 +122,8 @@ def test_a_live_venv_that_pip_filled(isolated, server):
     isolated.run(sys.executable, "-m", "venv", ".venv")
     install = [".venv/bin/pip", "--isolated", "install", "--no-index"]
     links = [f"--find-links={server.index.folder / name}" for name in ("backend", "lib", "inner")]
-    isolated.run(*install, *links, "lib", url, "-e", "./app")
+    digest = file_digest(direct)  # pip 23.0 records a hash only if it is given one
+    isolated.run(*install, *links, "lib", f"{url}#sha256={digest}", "-e", "./app")
     # Python would run this line when it starts.
     site = isolated.path / f".venv/lib/python{THIS_PYTHON}/site-packages"
     (site / "trap.pth").write_text("import os; os.mkdir('ran')\n")
@@ -128,7 +131,7 @@ def test_a_live_venv_that_pip_filled(isolated, server):
     exact = isolated.envgen("import", "--prefix", ".venv", "-o", "-").stdout
     for line in ("kind: venv", f"python: '{THIS_PYTHON}'", "- -e ../app\n", "- inner==2.0\n"):
         assert line in exact
-    assert f"- direct @ {url} --hash=sha256:" in exact
+    assert f"- direct @ {url} --hash=sha256:{digest}" in exact
     loose = isolated.envgen("import", "--prefix", ".venv", "--loosen", "-o", "-").stdout
     assert "- lib==1.0\n" in loose and "- inner" not in loose.partition("# Notes")[0]
     assert not (isolated.path / "ran").exists()

@@ -134,7 +134,9 @@ def _direct(name: str, origin: dict[str, Any]) -> str | None:
         return f"{name} @ {vcs.get('vcs')}+{url}@{vcs.get('commit_id')}{fragment}"
     if _mapping(origin.get("dir_info")).get("editable"):
         return f"-e {url}"
-    digest = _mapping(_mapping(origin.get("archive_info")).get("hashes")).get("sha256")
+    archive = _mapping(origin.get("archive_info"))
+    algorithm, _, only_hash = str(archive.get("hash")).partition("=")  # all that pip 23.0 records
+    digest = ({algorithm: only_hash} | _mapping(archive.get("hashes"))).get("sha256")
     return f"{name} @ {url}{fragment}" + (f" --hash=sha256:{digest}" if digest else "")
 
 
