@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from harness.builds import dynamic_entries
@@ -67,3 +68,13 @@ def test_patchelf_comes_from_the_prefix_or_is_asked_for(project, monkeypatch):
     (prefix.path / "bin" / "patchelf").symlink_to(need("patchelf"))
     apply_fixups(prefix, fixup())
     assert "libatomic.so.1" in dynamic_entries(library, "needed")
+
+
+def test_the_rendered_scripts_fix_up_a_recipe_that_has_no_builds(project):
+    project.venv_recipe(
+        "[markupsafe]", "fixups: [{file: markupsafe/*.so, add-needed: [libdl.so.2]}]"
+    )
+    project.envgen("render", "demo")
+    project.run(project.output() / "install.sh", "env", env={"PYTHON": sys.executable})
+    (library,) = project.path.glob("env/lib/*/site-packages/markupsafe/*.so")
+    assert "libdl.so.2" in dynamic_entries(library, "needed")

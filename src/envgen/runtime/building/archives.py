@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import IO, Callable, Iterator, NamedTuple
 
 from ..errors import EnvgenError
-from ..files import TEMP_SUFFIX, remove_path
-from .trees import is_inside
+from ..files import TEMP_SUFFIX, is_inside, remove_path
 
 
 class _Member(NamedTuple):

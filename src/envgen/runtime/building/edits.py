@@ -9,8 +9,7 @@ from typing import Any, Mapping
 
 from .. import process
 from ..errors import EnvgenError
-from ..files import replacing
-from .trees import is_inside
+from ..files import is_inside, replacing
 
 
 def apply_patch(patch: Path, tree: Path) -> None:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from .. import process, secrets
 from ..errors import EnvgenError, InputError
-from ..files import remove_path
-from .trees import is_inside
+from ..files import is_inside, remove_path
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # Git sets these for its hooks, and they would point every command at the user's own repository.

@@ -17,12 +17,6 @@ _NOT_SOURCE = (".git", ".hg", ".svn", ".envgen", "__pycache__", ".DS_Store")
 _GENERATED = ("envgen.lock", META, "conda-meta", "pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG")
 
 
-def is_inside(path: Path, root: Path) -> bool:
-    """Whether `path` stays in `root` once every link is followed."""
-    real, real_root = Path(os.path.realpath(path)), Path(os.path.realpath(root))
-    return real == real_root or real_root in real.parents
-
-
 def source_files(root: Path) -> Iterator[Path]:
     """The files and links of a working folder, without what tools have left in it."""
     for path in sorted(root.iterdir()):

@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
-from ..files import read_json, remove_path, write_json
+from ..files import is_inside, read_json, remove_path, write_json
 from . import cmake
-from .trees import is_inside, manifest
+from .trees import manifest
 
 
 class WorkFolder:

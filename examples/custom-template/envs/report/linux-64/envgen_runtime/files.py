@@ -81,6 +81,12 @@ def digest_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def is_inside(path: Path, root: Path) -> bool:
+    """Whether `path` stays in `root` once every link is followed."""
+    real, real_root = Path(os.path.realpath(path)), Path(os.path.realpath(root))
+    return real == real_root or real_root in real.parents
+
+
 def remove_path(path: Path) -> None:
     """Remove a file, link or tree if it is there, read-only files included."""
 

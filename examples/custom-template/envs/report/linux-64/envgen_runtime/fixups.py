@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any, Iterable, Mapping
 
 from . import process
-from .building.trees import is_inside
 from .errors import EnvgenError
-from .files import file_digest, replacing
+from .files import file_digest, is_inside, replacing
 from .prefix import Prefix
 
 _PT_DYNAMIC, _DT_RPATH = 2, 15
