@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from envgen.creating.pip import PipInstaller
-from envgen.locking.addresses import addresses_of
+from envgen.locking.addresses import address_of
 from envgen.locking.model import LockedBuild, PipPackage
 from envgen.runtime.building.builder import Toolbox, build_wheel
 from envgen.runtime.files import file_digest
@@ -19,11 +19,8 @@ from envgen.support import ui
 
 def source_archive(source: Mapping[str, Any], locked: LockedBuild, pip: PipInstaller) -> Path:
     """The cached file of a `url` or `pypi` source."""
-    sdists = [locked.sdist] if locked.sdist else []
-    url = (
-        source.get("url")
-        or addresses_of(sdists, pip.variant, pip.python, pip.network)[source["sha256"]]
-    )
+    sdist = locked.sdist
+    url = address_of(sdist, pip.variant, pip.python, pip.network) if sdist else source["url"]
     return http.download(pip.network, url, source["sha256"])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from envgen.recipe.model import Value
 from envgen.rendering import quoting
-from envgen.rendering.activation import Changes
+from envgen.rendering.activation import UNIX_EXTENSIONS, WINDOWS_EXTENSIONS, Changes
 from envgen.rendering.templating import Templates
 from envgen.runtime import activation
 from envgen.runtime.activation_state import SHELL_OWNER
@@ -61,7 +61,7 @@ def extension_for(shell: str | None) -> str:
 
 def script(prefix: Prefix, extension: str) -> str:
     """Leaves the environment that is active, if any, and enters `prefix`."""
-    usable = ("bat", "ps1", "sh") if sys.platform == "win32" else ("sh", "fish", "csh", "ps1")
+    usable = WINDOWS_EXTENSIONS if sys.platform == "win32" else UNIX_EXTENSIONS
     if extension not in usable or prefix.is_windows != (sys.platform == "win32"):
         raise InputError(
             f"a .{extension} script cannot activate {prefix.path} on this system",

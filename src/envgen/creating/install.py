@@ -79,7 +79,8 @@ class Installation:
                 self._record_lock()
                 prefix.record(lock=self.plan["lock"])
             return False
-        self._record_lock()
+        else:
+            self._record_lock()
         prefix.record(fixups=self.plan["fixups"], finished=None)
         prefix.report_file.unlink(missing_ok=True)
         finish(prefix, self.folder, self.plan, ui.say)  # the first half of post_create.py

@@ -13,6 +13,8 @@ from envgen.importing import conda_specs, pip_specs, platforms
 from envgen.importing.credentials import without_credentials
 from envgen.importing.draft import Draft
 from envgen.importing.variables import add_variable
+from envgen.runtime.activation import UNSET
+from envgen.runtime.building.wheels import requirement_name
 from envgen.runtime.errors import InputError
 from envgen.runtime.files import read_json
 from envgen.support.text import Where, read_text, shown
@@ -81,7 +83,7 @@ def _read_conda(folder: Path, draft: Draft) -> set[str]:
                 draft.conda.append(replace(entry, needs=needs, requested=asked))
     state = folder / "conda-meta" / "state"
     for name, value in _mapping(_mapping(read_json(state)).get("env_vars")).items():
-        if value != "***unset***":
+        if value != UNSET:
             text = without_credentials(str(value), Where(state, 0), draft)
             add_variable(name, text, Where(state, 0), draft, expands=False)
     return owned
@@ -118,7 +120,7 @@ def _add_distribution(record: Path, draft: Draft) -> None:
         always = [
             text for text in distribution.requires or () if "extra" not in text.partition(";")[2]
         ]
-        needs = tuple(canonicalize_name(re.split(r"[^\w.-]", text)[0]) for text in always)
+        needs = tuple(map(requirement_name, always))
         # uv marks every package as requested.
         by_pip = (distribution.read_text("INSTALLER") or "").strip() == "pip"
         asked = (by_pip and (record / "REQUESTED").exists()) or None

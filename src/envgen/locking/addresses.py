@@ -94,6 +94,10 @@ def addresses_of(
     return found
 
 
+def address_of(package: PipPackage, variant: Variant, python: str, network: Network) -> str:
+    return addresses_of([package], variant, python, network)[str(package.sha256)]
+
+
 def _ask_index(
     packages: list[PipPackage], variant: Variant, python: str, network: Network
 ) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from envgen.locking.addresses import addresses_of
+from envgen.locking.addresses import address_of
 from envgen.locking.model import LockedBuild, PipPackage
 from envgen.locking.pip import PipSolver, Unresolved
 from envgen.locking.pip_failures import explain
@@ -50,9 +50,7 @@ def runtime_specs(build: Build, locked: LockedBuild, solver: PipSolver) -> tuple
     if source.git:
         return (PipSpec("git", build.name, location=f"git+{source.git}@{source.commit}"),)
     if locked.sdist:  # by URL, so that it resolves even where the target has no wheel
-        (url,) = addresses_of(
-            [locked.sdist], solver.variant, solver.python, solver.network
-        ).values()
+        url = address_of(locked.sdist, solver.variant, solver.python, solver.network)
         return (PipSpec("url", build.name, location=solver.network.usable_url(url)),)
     return (PipSpec("url", build.name, location=str(source.url), hashes=(str(source.sha256),)),)
 

@@ -11,6 +11,7 @@ from packaging.utils import parse_wheel_filename
 from envgen.locking import addresses
 from envgen.locking.compile import file_name
 from envgen.locking.model import PipPackage
+from envgen.locking.target import LEGACY_MANYLINUX
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec, local_path
 from envgen.runtime.errors import EnvgenError
@@ -18,8 +19,6 @@ from envgen.runtime.files import file_digest
 from envgen.sources import http
 from envgen.sources.network import Network, location_url
 from envgen.support import urls
-
-_LEGACY_MANYLINUX = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
 
 
 class EntryReader:
@@ -159,7 +158,7 @@ def _wheel_rank(file: dict[str, Any]) -> tuple[object, ...]:
             {"none": 0, "abi3": 1}.get(tag.abi, 2),
             tuple(map(int, re.findall(r"\d+", tag.interpreter))),
             "universal" not in tag.platform,
-            _LEGACY_MANYLINUX.get(tag.platform.partition("_")[0])
+            LEGACY_MANYLINUX.get(tag.platform.partition("_")[0])
             or tuple(map(int, re.findall(r"(?<=_)\d+(?=_)", tag.platform))),
         )
         for tag in tags

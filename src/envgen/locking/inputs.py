@@ -83,7 +83,7 @@ def _text_digest(path: Path) -> str:
 
 
 def _build_inputs(build: Build, folder: Path) -> dict[str, Any]:
-    from envgen.runtime.building.sources import tree_digest
+    from envgen.runtime.building.trees import tree_digest
 
     for path in (*build.patches, build.source.path):
         if path and not path.exists():

@@ -52,9 +52,7 @@ def source_tree(package: PipPackage, solver: PipSolver) -> Iterator[Path]:
         if package.git:
             fetch_git(package.git, str(package.commit), True, tree)
         else:
-            url = addresses.addresses_of([package], variant, solver.python, network)[
-                str(package.sha256)
-            ]
+            url = addresses.address_of(package, variant, solver.python, network)
             unpack(http.download(network, url, package.sha256), tree)
         yield tree / (package.subdirectory or "")
 

@@ -27,6 +27,7 @@ _UV_PLATFORMS = {
     "win-64": "x86_64-pc-windows-msvc",
     "win-arm64": "aarch64-pc-windows-msvc",
 }
+LEGACY_MANYLINUX = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
 _UV_GLIBC_MINORS = (17, 28, *range(31, 41))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from rattler.package_streaming import extract
 
 from envgen.locking import pip_failures
-from envgen.locking.addresses import addresses_of
+from envgen.locking.addresses import address_of
 from envgen.locking.conda import CondaSolver
 from envgen.locking.pip import PipSolver, Unresolved
 from envgen.locking.target import numbers
@@ -49,7 +49,7 @@ def pip_members(variant: Variant, python: str, network: Network) -> dict[str, Me
         (pip,) = solver.solve(specs)
     except Unresolved as error:
         raise pip_failures.explain(error.message, specs, solver) from None
-    (url,) = addresses_of([pip], solver.variant, python, network).values()
+    url = address_of(pip, solver.variant, python, network)
     return {f"{PACKED}/{pip.file}": Member(http.download(network, url, pip.sha256))}
 
 

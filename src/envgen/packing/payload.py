@@ -8,7 +8,7 @@ from pathlib import Path
 
 from envgen.creating.builds import source_archive
 from envgen.creating.pip import PipInstaller
-from envgen.locking.addresses import addresses_of
+from envgen.locking.addresses import address_of, addresses_of
 from envgen.locking.model import CondaPackage, LockedBuild, PipPackage, PlatformLock
 from envgen.locking.pip import PipSolver
 from envgen.locking.pythons import host_interpreter
@@ -80,9 +80,7 @@ class Payload:
     def _file(self, package: PipPackage) -> PipPackage:
         name = f"{_PIP_FOLDER}/{package.file}"
         if name not in self.members:
-            (url,) = addresses_of(
-                [package], self.variant, self.locked.python, self.network
-            ).values()
+            url = address_of(package, self.variant, self.locked.python, self.network)
             self.members[name] = Member(http.download(self.network, url, package.sha256))
         return PipPackage(
             name=package.name,

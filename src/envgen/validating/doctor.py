@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from envgen.locking.model import PlatformLock
 from envgen.locking.staleness import platform_reasons
+from envgen.locking.target import LEGACY_MANYLINUX
 from envgen.recipe.model import Variant
 from envgen.runtime import host as this_host
 from envgen.runtime.building.tools import missing_tools
@@ -25,7 +26,6 @@ Facts = Mapping[str, Any]
 _OPENCL_LOADERS = {"ocl-icd", "khronos-opencl-icd-loader"}
 _OPENCL_CPU_DRIVERS = {"pocl", "pocl-cpu", "intel-opencl-rt", "pocl-binary-distribution"}
 _OPENCL_GPU_DRIVERS = {"pocl-cuda", "intel-compute-runtime", "beignet"}
-_OLD_MANYLINUX = {"1": "2.5", "2010": "2.12", "2014": "2.17"}
 _UNPACKED_RATIO = 3  # about what conda packages grow by
 
 
@@ -113,7 +113,8 @@ def _wheel_floor(file: str, key: str) -> str | None:
     tags = file.rpartition("-")[2] if file.endswith(".whl") else ""
     family = "manylinux" if key == "glibc" else "macosx"
     versions = [".".join(pair) for pair in re.findall(rf"{family}_(\d+)_(\d+)", tags)]
-    versions += [version for year, version in _OLD_MANYLINUX.items() if f"{family}{year}_" in tags]
+    if key == "glibc":
+        versions += ["{}.{}".format(*v) for tag, v in LEGACY_MANYLINUX.items() if f"{tag}_" in tags]
     return min(versions, key=numbers, default=None)
 
 

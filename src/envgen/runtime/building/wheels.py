@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Mapping
 
 from ..errors import EnvgenError
+from ..inventory import canonical
 from ..prefix import Prefix
 
 _PLATFORM_TAGS = {
@@ -25,7 +26,7 @@ _PLATFORM_TAGS = {
 
 def requirement_name(line: str) -> str:
     """The normalised name that a requirement starts with."""
-    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", line.strip())[0]).lower()
+    return canonical(re.split(r"[^\w.-]", line.strip())[0])
 
 
 def find_wheel(build: Mapping[str, Any], plan: Mapping[str, Any], tree: Path) -> Path:

@@ -17,7 +17,7 @@ from .prefix import Prefix
 
 # Last in conda's order, so that the recipe wins over the packages' scripts.
 SCRIPT_STEM = "zz_envgen"
-_UNSET = "***unset***"  # how `conda env config vars unset` marks a variable
+UNSET = "***unset***"  # how `conda env config vars unset` marks a variable
 
 # Prints the variables before and after, so that the shell's own additions cancel out.
 _SOURCE_ALL = """
@@ -66,7 +66,7 @@ def prefix_variables(prefix: Prefix) -> dict[str, str]:
         for name, value in values.items()
         if name.isidentifier() and name.isascii() and "\0" not in str(value)
     }
-    kept = {name: value for name, value in found.items() if name != "PATH" and value != _UNSET}
+    kept = {name: value for name, value in found.items() if name != "PATH" and value != UNSET}
     return {**kept, "CONDA_PREFIX": str(prefix.path)}
 
 

@@ -23,8 +23,9 @@ def apply_fixups(prefix: Prefix, fixups: Iterable[Mapping[str, Any]]) -> dict[st
     digests = {}
     for fixup in fixups:
         folders = [folder.replace("${prefix}", str(prefix.path)) for folder in fixup["rpath"]]
-        for path in _matches(prefix, fixup["file"]):
-            _repair(_patchelf(prefix), path, fixup["add_needed"], folders)
+        paths, patchelf = _matches(prefix, fixup["file"]), _patchelf(prefix)
+        for path in paths:
+            _repair(patchelf, path, fixup["add_needed"], folders)
             digests[path.relative_to(root).as_posix()] = file_digest(path)
     return digests
 
