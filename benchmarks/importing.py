@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from envgen.importing.convert import import_file
+from envgen.runtime.model.key import VariantKey
 
 SIZES = (500, 5000)
 ROUNDS = 5
@@ -47,7 +48,7 @@ def seconds(file: Path, packages: int) -> float:
     times = []
     for _ in range(ROUNDS):
         started = time.process_time()
-        variant = import_file(file).recipe.variants["linux-64"]
+        variant = import_file(file).recipe.variants[VariantKey("linux-64")]
         times.append(time.process_time() - started)
         if len(variant.conda.packages) + len(variant.pip.packages) < packages:
             raise SystemExit(f"{file}: packages were lost")

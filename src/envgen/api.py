@@ -8,7 +8,7 @@ from envgen.locking.solve import Update
 from envgen.recipe.load import load_recipe
 from envgen.recipe.model import Recipe
 from envgen.rendering import render as rendering
-from envgen.runtime.errors import EnvgenError, InputError
+from envgen.runtime.base.errors import EnvgenError, InputError
 from envgen.sources.network import Network
 from envgen.validating import run as validating
 from envgen.workflows import create as creating

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envgen.recipe.find import target_name
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.model.prefix import Prefix
 
 if TYPE_CHECKING:
     from envgen.locking.model import Lock

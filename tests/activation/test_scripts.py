@@ -9,8 +9,8 @@ from harness.shells import BASE, LOOK, SHELLS, recipe_text, render_scripts, visi
 from harness.tools import TOOLS, need
 
 from envgen.recipe.load import parse_recipe
-from envgen.runtime.activation_state import undone
-from envgen.runtime.errors import InputError
+from envgen.runtime.activation.state import undone
+from envgen.runtime.base.errors import InputError
 
 RECIPE = """
 env: {HELLO: 1, MixedCase: "${prefix}/share", LITERAL: "$${prefix} $CONDA_PREFIX"}

@@ -4,8 +4,8 @@ import pytest
 from harness.builds import PACK, edit
 from harness.tools import need
 
+from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.building.edits import apply_edit, apply_patch
-from envgen.runtime.errors import EnvgenError
 
 PATCH = "--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-VALUE = 'original'\n+VALUE = 'patched'\n"
 

@@ -5,10 +5,10 @@ import pytest
 from harness.builds import dynamic_entries
 from harness.tools import need
 
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import file_digest
-from envgen.runtime.fixups import apply_fixups
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import file_digest
+from envgen.runtime.install.fixups import apply_fixups
+from envgen.runtime.model.prefix import Prefix
 
 pytestmark = pytest.mark.usefixtures("patchelf")
 INSTALLED = "lib/python3.11/site-packages/pkg/core.so"

@@ -16,10 +16,11 @@ from uv import find_uv_bin
 
 from envgen.recipe.load import load_recipe
 from envgen.runtime.building.edits import apply_edit
+from envgen.runtime.model.key import VariantKey
 
 RECIPE = ROOT / "recipes" / "paddle-riscv.yaml"
 SMALL_PADDLE = Path(__file__).with_name("small_paddle")
-(BUILD,) = load_recipe(RECIPE).variants["linux-riscv64"].builds
+(BUILD,) = load_recipe(RECIPE).variants[VariantKey("linux-riscv64")].builds
 EDITS = [dataclasses.asdict(edit) for edit in BUILD.edits]
 
 

@@ -11,7 +11,7 @@ from harness.builds import PACK, PACK_SCRIPT, commit_all, wait_for
 from harness.packages import source_folder
 from harness.project import THIS_PYTHON
 
-from envgen.runtime.files import file_digest
+from envgen.runtime.base.files import file_digest
 
 PATCH = "--- /dev/null\n+++ b/new.txt\n@@ -0,0 +1 @@\n+{}\n"
 

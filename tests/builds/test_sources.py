@@ -11,9 +11,9 @@ import zipfile
 import pytest
 from harness.builds import PACK, commit_all, git
 
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import file_digest
 from envgen.runtime.building.sources import fetch_git, tree_digest, unpack
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import file_digest
 
 
 def make_tar(path, *members):

@@ -6,10 +6,10 @@ from harness.builds import PACK, edit
 from harness.tools import need
 
 from envgen.recipe.load import load_recipe
+from envgen.runtime.base.errors import EnvgenError, InputError
 from envgen.runtime.building.builder import require_tools
 from envgen.runtime.building.jobs import job_count
 from envgen.runtime.building.tools import missing_tools
-from envgen.runtime.errors import EnvgenError, InputError
 
 
 def in_build(command):

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.building.builder import Toolbox, build_wheel
 from envgen.runtime.building.sources import tree_digest
-from envgen.runtime.errors import EnvgenError
 from harness.project import THIS_PYTHON, Project
 from harness.tools import need
 

@@ -3,6 +3,7 @@
 import textwrap
 
 from envgen.importing.convert import import_file
+from envgen.runtime.model.key import VariantKey
 
 SHA_A, SHA_B, MD5 = "a1" * 32, "b2" * 32, "c3" * 16
 # The layout of the default index's files, on a host that nothing contacts.
@@ -16,7 +17,7 @@ class Result:
         self.variant = next(iter(self.recipe.variants.values()))
 
     def on(self, platform):
-        return self.recipe.variants[platform] if platform else self.variant
+        return self.recipe.variants[VariantKey(platform)] if platform else self.variant
 
     def conda(self, platform=None):
         """The specs from the input, without the python and pip that loading implies."""

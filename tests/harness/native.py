@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from envgen.runtime.host import nvidia_facts
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.machine.host import nvidia_facts
+from envgen.runtime.model.prefix import Prefix
 from harness.tools import missing, need
 
 # A stand-in for NVIDIA's driver that only answers questions about itself. It computes nothing.

@@ -6,7 +6,7 @@ import sys
 import pytest
 from uv import find_uv_bin
 
-from envgen.runtime.folder_locks import exclusive
+from envgen.runtime.base.folder_locks import exclusive
 from harness.project import Project
 from harness.tools import ROOT, TOOLS, need
 

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import zipfile
 
-from envgen.runtime.folder_locks import exclusive
+from envgen.runtime.base.folder_locks import exclusive
 from harness.tools import TOOLS, missing, need
 
 HOME = TOOLS / "riscv"

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from envgen.runtime.files import cache_dir
-from envgen.runtime.folder_locks import exclusive
+from envgen.runtime.base.files import cache_dir
+from envgen.runtime.base.folder_locks import exclusive
 from harness.tools import missing, need
 
 OPENCL_RUNTIME = "intel-opencl-rt==2026.2.1"

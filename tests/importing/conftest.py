@@ -1,7 +1,7 @@
 import pytest
 from harness.importing import import_text
 
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import pytest
 
 from envgen.recipe.load import load_recipe
+from envgen.runtime.model.key import VariantKey
 
 ENVIRONMENT = (
     "name: my lab!\nprefix: /opt/lab\ndependencies:\n- python=3.11\n- pip:\n  - -e ../app\n"
@@ -15,7 +16,7 @@ def test_the_recipe_is_written_and_the_report_goes_to_stderr(project):
     assert "environment.yml:2: prefix: left out" in done.stderr
     assert "envgen create recipes/my-lab.yaml" in done.stderr
     assert "# - environment.yml:2: prefix: left out" in file.read_text()
-    [spec] = load_recipe(file).variants["linux-64"].pip.packages
+    [spec] = load_recipe(file).variants[VariantKey("linux-64")].pip.packages
     assert spec.location == str(project.path / "app")
 
 

@@ -10,7 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from rattler import MatchSpec
 
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 
 # pip refuses both as well.
 REFUSED = {

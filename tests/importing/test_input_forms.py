@@ -5,7 +5,7 @@ import codecs
 import pytest
 from harness.importing import INDEX_FILES, MD5, SHA_A, import_path
 
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 from envgen.support.text import MAX_FILE_BYTES
 
 SAMPLES = {

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from envgen.importing.convert import import_file
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.model.key import VariantKey
 
 SEEDS = {
     "environment": """name: a
@@ -147,4 +148,4 @@ def test_noise(folder, data):
 def test_a_quoted_value_arrives_exactly(folder, value):
     quoted = "'" + value.replace("'", "'\\''") + "'"
     result = attempt(folder, f"export A={quoted}\n".encode())
-    assert result.recipe.variants["linux-64"].env["A"].pieces == (value,)
+    assert result.recipe.variants[VariantKey("linux-64")].env["A"].pieces == (value,)

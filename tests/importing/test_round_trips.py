@@ -8,7 +8,7 @@ from harness.packages import source_folder
 from harness.project import THIS_PYTHON, Project
 from harness.tools import need
 
-from envgen.runtime.files import file_digest
+from envgen.runtime.base.files import file_digest
 
 
 def files(project, name):

@@ -8,7 +8,7 @@ from hypothesis import given, strategies
 from envgen.locking.file import lock_text, read_lock
 from envgen.locking.staleness import stale_reasons
 from envgen.recipe.load import load_recipe
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 from envgen.support import bundled
 
 RECIPE = (

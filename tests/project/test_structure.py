@@ -35,7 +35,7 @@ def test_no_import_goes_backwards():
 def test_the_runtime_needs_only_the_standard_library_of_python_3_7():
     for path in (PACKAGE / "runtime").rglob("*.py"):
         ast.parse(path.read_text(), feature_version=(3, 7))
-        is_kernel = path.parent.name == "kernels" or path.name == "devices.py"
+        is_kernel = path.parent.name == "frameworks"
         allowed = sys.stdlib_module_names | (FRAMEWORKS if is_kernel else set())
         assert {name.split(".")[0] for name in imports(path)} <= allowed, path
 

@@ -1,7 +1,8 @@
 import pytest
 
 from envgen.recipe.load import load_recipe
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.model.key import VariantKey
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def load(project, monkeypatch):
 
 @pytest.fixture
 def variant(load):
-    return lambda text, **others: load(text, **others).variants["linux-64"]
+    return lambda text, **others: load(text, **others).variants[VariantKey("linux-64")]
 
 
 @pytest.fixture

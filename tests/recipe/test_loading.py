@@ -4,13 +4,14 @@ import pytest
 
 from envgen.recipe.find import find_recipe
 from envgen.recipe.load import load_recipe
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.model.key import VariantKey
 from envgen.support import bundled
 
 
 def test_an_empty_recipe_is_python_from_conda_forge_on_linux(load):
     recipe = load("")
-    variant = recipe.variants["linux-64"]
+    variant = recipe.variants[VariantKey("linux-64")]
     assert (recipe.name, recipe.platforms, variant.kind) == ("demo", ("linux-64",), "conda")
     assert variant.conda.channels == ("conda-forge",)
     assert [str(spec) for spec in variant.conda.packages] == ["python"]

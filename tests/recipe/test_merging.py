@@ -1,6 +1,7 @@
 import pytest
 
 from envgen.recipe.load import MAX_EXTENDS_DEPTH
+from envgen.runtime.model.key import VariantKey
 
 BASE = """
     platforms: [linux-64, win-64]
@@ -83,5 +84,5 @@ def test_the_depth_limit(load, error):
     # Read once for each mention, these would be 2**32 files.
     chain = {f"r{n}": f"extends: [r{n + 1}, r{n + 1}]" for n in range(MAX_EXTENDS_DEPTH)}
     chain[f"r{MAX_EXTENDS_DEPTH}"] = "python: 3.9"
-    assert load("extends: r1", **chain).variants["linux-64"].python == "3.9"
+    assert load("extends: r1", **chain).variants[VariantKey("linux-64")].python == "3.9"
     assert f"limit of {MAX_EXTENDS_DEPTH}" in error("extends: r0")

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from envgen.recipe.load import MAX_RECIPE_BYTES, load_recipe, parse_recipe
 from envgen.recipe.schema import RECIPE
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.model.key import VariantKey
 from envgen.support import yamltree
 
 TEXT = "description: café\npython: 3.10\nconda:\n  packages:\n    - six\npip:\nsmoke:\n"
@@ -47,7 +48,7 @@ def test_anchors_and_merge_keys(load):
           linux-64: &shared {python: 3.10, env: {A: b}}
           osx-64: {<<: *shared, python: 3.11}
     """)
-    mac = recipe.variants["osx-64"]
+    mac = recipe.variants[VariantKey("osx-64")]
     assert (mac.python, list(mac.env)) == ("3.11", ["A"])
 
 
@@ -80,7 +81,7 @@ def test_a_refusal_names_its_cause(error, text, cause):
 def test_reading_runs_none_of_the_text(load, error, project):
     error("description: !!python/object/apply:os.system ['touch ran']")
     recipe = load("{env: {A: '$(touch ran) {{ 6 * 7 }}'}, hooks: {post-create: [touch ran]}}")
-    assert recipe.variants["linux-64"].env["A"].pieces == ("$(touch ran) {{ 6 * 7 }}",)
+    assert recipe.variants[VariantKey("linux-64")].env["A"].pieces == ("$(touch ran) {{ 6 * 7 }}",)
     assert not (project.path / "ran").exists()
 
 

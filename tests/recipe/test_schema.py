@@ -8,7 +8,7 @@ from harness.tools import ROOT
 
 from envgen.recipe.load import parse_recipe
 from envgen.recipe.schema import json_schema
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 
 PUBLISHED = json.loads((ROOT / "docs" / "recipe.schema.json").read_text())
 MANUAL = (ROOT / "docs" / "recipes.md").read_text()

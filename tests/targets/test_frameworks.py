@@ -9,7 +9,7 @@ from harness.native import (
     statuses,
 )
 
-from envgen.runtime.diagnosis import diagnose
+from envgen.runtime.diagnosis.matching import diagnose
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from harness.native import check_named, need_host_opencl, sabotaged, saved_report, statuses
 from harness.project import THIS_PYTHON, Project
 
-from envgen.runtime.diagnosis import diagnose
+from envgen.runtime.diagnosis.matching import diagnose
 
 CPU, SYSTEM = "pyopencl-cpu", "pyopencl-system"
 

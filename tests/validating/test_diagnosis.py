@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envgen.runtime.diagnosis import blames_host, diagnose, signatures
+from envgen.runtime.diagnosis.matching import blames_host, diagnose, signatures
 
 # Model-labelled: each error line with the id that it must get.
 _TABLE = Path(__file__).with_name("failure_lines.tsv").read_text("utf-8")

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from harness.native import library, need_host_opencl, need_no_nvidia_driver, stand_in_driver
 
-from envgen.runtime import host
+from envgen.runtime.machine import host
 
 
 def facts(project, **env):

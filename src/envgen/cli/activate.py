@@ -9,7 +9,7 @@ from envgen.cli.options import PrefixOption, Target
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from envgen.runtime.prefix import Prefix
+    from envgen.runtime.model.prefix import Prefix
 
 Shell = Annotated[
     str | None,
@@ -45,8 +45,8 @@ def run(target: Target, command: Command, prefix: PrefixOption = None) -> None:
     """Run a command in an environment."""
     import os
 
-    from envgen.runtime.activation import activated_environ
-    from envgen.runtime.process import hand_over
+    from envgen.runtime.activation.environ import activated_environ
+    from envgen.runtime.base.process import hand_over
     from envgen.support import ui
 
     hand_over(command, activated_environ(_usable(target, prefix), os.environ, ui.say))

@@ -31,7 +31,7 @@ def doctor(
     """Say whether the lock fits a machine, without installing. Exits 3 where it does not."""
     import json
 
-    from envgen.runtime.errors import EXIT_UNPROVEN
+    from envgen.runtime.base.errors import EXIT_UNPROVEN
     from envgen.validating.doctor import examine_target
     from envgen.validating.hostfile import read_host
     from envgen.workspace import Workspace

@@ -19,7 +19,7 @@ from envgen.cli.options import (
     Target,
     flag,
 )
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 from envgen.support import ui
 
 
@@ -106,8 +106,8 @@ def remove(target: Target, prefix: PrefixOption = None) -> None:
 def _conclude(result: dict[str, Any], as_json: bool, junit: Path | None) -> None:
     import json
 
-    from envgen.runtime import report
-    from envgen.runtime.files import write_atomic
+    from envgen.runtime.base.files import write_atomic
+    from envgen.runtime.checks import report
 
     print(
         json.dumps(result, indent=2)

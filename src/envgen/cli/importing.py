@@ -37,7 +37,7 @@ def import_command(
     import sys
 
     from envgen.importing.convert import import_file, import_prefix, save
-    from envgen.runtime.errors import InputError
+    from envgen.runtime.base.errors import InputError
     from envgen.support import ui
     from envgen.support.text import shown
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from envgen.cli.options import All, Force, Json, Launcher, Offline, Out, Refresh, Targets, flag
-from envgen.runtime.errors import EnvgenError, InputError
+from envgen.runtime.base.errors import EnvgenError, InputError
 from envgen.support import ui
 
 if TYPE_CHECKING:

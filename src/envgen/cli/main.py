@@ -14,8 +14,8 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from envgen import __version__
-from envgen.runtime import secrets
-from envgen.runtime.errors import EXIT_FAILED, EXIT_INTERRUPTED, EnvgenError, from_os_error
+from envgen.runtime.base import secrets
+from envgen.runtime.base.errors import EXIT_FAILED, EXIT_INTERRUPTED, EnvgenError, from_os_error
 from envgen.support import ui
 
 # Each command's module and function, in the order of `--help`.
@@ -138,7 +138,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _interrupt)
     code = _run()
     ui.close()
-    if process := sys.modules.get("envgen.runtime.process"):
+    if process := sys.modules.get("envgen.runtime.base.process"):
         process.end_all()
     try:
         sys.stdout.flush()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from envgen.cli.options import Json, Offline, Out, Platform, Target, flag
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 from envgen.support import ui
 
 
@@ -43,7 +43,7 @@ def cache(
     """Show the caches' place and size, or clean them."""
     import json
 
-    from envgen.runtime.files import cache_dir
+    from envgen.runtime.base.files import cache_dir
     from envgen.support import caches
     from envgen.support.table import aligned
     from envgen.support.text import size_text

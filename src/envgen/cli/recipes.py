@@ -13,7 +13,7 @@ def list_targets(as_json: Json = False) -> None:
 
     from envgen.recipe.find import known_recipes
     from envgen.recipe.load import load_recipe
-    from envgen.runtime.errors import EXIT_BAD_INPUT, InputError
+    from envgen.runtime.base.errors import EXIT_BAD_INPUT, InputError
     from envgen.support import bundled, ui
     from envgen.support.table import aligned
 
@@ -30,13 +30,13 @@ def list_targets(as_json: Json = False) -> None:
         rows += [
             {
                 "target": name,
-                "platform": platform,
+                "platform": variant.platform,
                 "kind": variant.kind,
                 "gpu": any(check.device == "gpu" for check in variant.smoke),
                 "source": source,
                 "description": recipe.description,
             }
-            for platform, variant in recipe.variants.items()
+            for variant in recipe.variants.values()
         ]
     columns = ("target", "platform", "source", "description")
     print(

@@ -9,10 +9,10 @@ from typing import Any
 from envgen.creating.pip import PipInstaller
 from envgen.locking.addresses import address_of
 from envgen.locking.model import LockedBuild, PipPackage
+from envgen.runtime.base.files import file_digest
 from envgen.runtime.building.builder import Toolbox, build_wheel
-from envgen.runtime.files import file_digest
-from envgen.runtime.host import host_platform
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.machine.host import host_platform
+from envgen.runtime.model.prefix import Prefix
 from envgen.sources import http
 from envgen.support import ui
 

@@ -11,9 +11,9 @@ import time
 import zipfile
 
 from envgen.locking.model import CondaPackage
-from envgen.runtime import process
-from envgen.runtime.files import cache_dir, write_atomic
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.base import process
+from envgen.runtime.base.files import cache_dir, write_atomic
+from envgen.runtime.model.prefix import Prefix
 
 _COMMON_MODULES = "import json, platform, site, struct, subprocess, sysconfig, typing, dataclasses"
 

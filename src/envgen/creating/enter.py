@@ -10,11 +10,11 @@ from envgen.recipe.model import Value
 from envgen.rendering import quoting
 from envgen.rendering.activation import UNIX_EXTENSIONS, WINDOWS_EXTENSIONS, Changes
 from envgen.rendering.templating import Templates
-from envgen.runtime import activation
-from envgen.runtime.activation_state import SHELL_OWNER
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import cache_dir, digest_of, write_atomic
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.activation import environ as activation
+from envgen.runtime.activation.state import SHELL_OWNER
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import cache_dir, digest_of, write_atomic
+from envgen.runtime.model.prefix import Prefix
 from envgen.support.text import did_you_mean
 
 EXTENSIONS = {

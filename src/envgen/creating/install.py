@@ -16,11 +16,11 @@ from envgen.locking.file import lock_text
 from envgen.locking.linking import link_packages, not_cached
 from envgen.locking.model import Lock
 from envgen.recipe.model import Variant
-from envgen.runtime.errors import EnvgenError, InputError
-from envgen.runtime.files import digest_of, write_atomic
-from envgen.runtime.finish import finish
-from envgen.runtime.host import host_platform
-from envgen.runtime.prefix import FINISHING, INSTALLING, READY, Prefix
+from envgen.runtime.base.errors import EnvgenError, InputError
+from envgen.runtime.base.files import digest_of, write_atomic
+from envgen.runtime.install.finish import finish
+from envgen.runtime.machine.host import host_platform
+from envgen.runtime.model.prefix import FINISHING, INSTALLING, READY, Prefix
 from envgen.sources.network import Network
 from envgen.sources.uv import run_uv
 from envgen.support import ui
@@ -38,7 +38,7 @@ class Installation:
     launcher: str | None = None
 
     def __post_init__(self) -> None:
-        self.locked = self.lock.platforms[self.variant.platform]
+        self.locked = self.lock.variants[self.variant.key]
         self.pip = PipInstaller(self.variant, self.locked.python, self.network)
         separator = ";" if sys.platform == "win32" else ":"
         if separator in str(self.prefix.path):

@@ -15,14 +15,14 @@ from envgen.locking.addresses import addresses_of, is_local
 from envgen.locking.formats import pylock_entry
 from envgen.locking.model import PipPackage
 from envgen.recipe.model import Variant
-from envgen.runtime import process
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.host import host_platform
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.base import process, urls
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.machine.host import host_platform
+from envgen.runtime.model.prefix import Prefix
 from envgen.sources import http
 from envgen.sources.network import Network
 from envgen.sources.uv import complaint, run_uv
-from envgen.support import ui, urls
+from envgen.support import ui
 from envgen.support.table import counted
 
 
@@ -166,7 +166,7 @@ class PipInstaller:
         if not result.code:
             return
         if "Failed to build" in result.output:
-            from envgen.runtime.diagnosis import diagnose
+            from envgen.runtime.diagnosis.matching import diagnose
 
             why = diagnose(result.output)
             hint = (

@@ -1,12 +1,13 @@
 """Chooses the platform of a recipe to install."""
 
 from envgen.recipe.model import Recipe, Variant
-from envgen.runtime.errors import InputError, UnprovenError
-from envgen.runtime.host import host_platform
+from envgen.runtime.base.errors import InputError, UnprovenError
+from envgen.runtime.machine.host import host_platform
+from envgen.runtime.model.key import VariantKey
 
 
 def variant_for(recipe: Recipe, platform: str | None) -> Variant:
-    if found := recipe.variants.get(platform or host_platform()):
+    if found := recipe.variants.get(VariantKey(platform or host_platform())):
         return found
     has = f"{recipe.name} is for {', '.join(recipe.platforms)}"
     if platform:

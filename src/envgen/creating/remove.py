@@ -1,8 +1,8 @@
 """Removes an environment that envgen made."""
 
-from envgen.runtime.files import remove_path
-from envgen.runtime.folder_locks import exclusive
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.base.files import remove_path
+from envgen.runtime.base.folder_locks import exclusive
+from envgen.runtime.model.prefix import Prefix
 from envgen.support import ui
 
 

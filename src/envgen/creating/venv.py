@@ -7,12 +7,12 @@ from envgen.locking.linking import link_packages
 from envgen.locking.pythons import conda_forge_python, host_interpreter
 from envgen.locking.target import minor_version
 from envgen.recipe.model import Variant
-from envgen.runtime import process
-from envgen.runtime.errors import EnvgenError, InputError
-from envgen.runtime.files import remove_path
-from envgen.runtime.host import host_platform
-from envgen.runtime.launcher import split_command
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.base import process
+from envgen.runtime.base.errors import EnvgenError, InputError
+from envgen.runtime.base.files import remove_path
+from envgen.runtime.checks.launcher import split_command
+from envgen.runtime.machine.host import host_platform
+from envgen.runtime.model.prefix import Prefix
 from envgen.sources.network import Network
 from envgen.sources.uv import complaint, run_uv
 

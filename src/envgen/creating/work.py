@@ -10,10 +10,11 @@ from envgen.locking.file import read_lock
 from envgen.locking.model import CondaPackage, PipPackage, PlatformLock
 from envgen.locking.target import minor_version
 from envgen.recipe.model import Variant
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import digest_of, read_json
-from envgen.runtime.inventory import find_drift
-from envgen.runtime.prefix import FINISHING, READY, Prefix
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import digest_of, read_json
+from envgen.runtime.install.inventory import find_drift
+from envgen.runtime.model.key import VariantKey
+from envgen.runtime.model.prefix import FINISHING, READY, Prefix
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +54,7 @@ def plan_work(
     python: Path | None,
 ) -> Work:
     state = prefix.state()
-    before = _installed_lock(prefix, variant.platform)
+    before = _installed_lock(prefix, variant.key)
     is_reusable = (
         state.get("stage")
         in (FINISHING, READY)  # a killed installer leaves files that no record names
@@ -90,8 +91,8 @@ def plan_work(
     )
 
 
-def _installed_lock(prefix: Prefix, platform: str) -> PlatformLock | None:
+def _installed_lock(prefix: Prefix, key: VariantKey) -> PlatformLock | None:
     try:
-        return read_lock(prefix.lock_file).platforms.get(platform)
+        return read_lock(prefix.lock_file).variants.get(key)
     except EnvgenError:
         return None

@@ -7,7 +7,8 @@ from packaging.utils import canonicalize_name
 
 from envgen.importing import conda_specs, nodes, pip_specs, platforms
 from envgen.importing.draft import Draft
-from envgen.support import urls, yamltree
+from envgen.runtime.base import urls
+from envgen.support import yamltree
 from envgen.support.text import Where
 from envgen.support.yamltree import Node
 

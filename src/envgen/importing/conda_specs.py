@@ -11,7 +11,7 @@ from envgen.importing.draft import CondaEntry, Draft, Platforms
 from envgen.recipe import values
 from envgen.recipe.specs import parse_conda, portable_path
 from envgen.recipe.variant import DEFAULT_CHANNEL
-from envgen.support import urls
+from envgen.runtime.base import urls
 from envgen.support.text import Where
 from envgen.support.yamltree import Text
 

@@ -13,8 +13,8 @@ from envgen.importing.writer import recipe_text
 from envgen.recipe.find import PROJECT_RECIPES, SUFFIXES
 from envgen.recipe.load import MAX_RECIPE_BYTES, parse_recipe, require_valid_name
 from envgen.recipe.model import Recipe
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import write_atomic
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import write_atomic
 from envgen.support.text import STDIN, read_text, shown
 
 # File names that say nothing about the project, whose folder then names the recipe.

@@ -3,7 +3,7 @@
 import re
 
 from envgen.importing.draft import Draft
-from envgen.support import urls
+from envgen.runtime.base import urls
 from envgen.support.text import Where
 
 _URL = re.compile(r"""(?:ssh)?://[^\s"']+""")

@@ -7,7 +7,7 @@ from pathlib import Path
 from envgen.importing import commands, conda_lock, environment, listings, pylock, requirements
 from envgen.importing.draft import Draft
 from envgen.importing.source import cleaned, without_comment
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 from envgen.support.text import Where, shown
 
 READERS: dict[str, Callable[[str, Path, Draft], None]] = {

@@ -13,10 +13,10 @@ from envgen.importing import conda_specs, pip_specs, platforms
 from envgen.importing.credentials import without_credentials
 from envgen.importing.draft import Draft
 from envgen.importing.variables import add_variable
-from envgen.runtime.activation import UNSET
+from envgen.runtime.activation.environ import UNSET
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import read_json
 from envgen.runtime.building.wheels import requirement_name
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import read_json
 from envgen.support.text import Where, read_text, shown
 
 _SITE_PACKAGES = ("lib/python*/site-packages", "Lib/site-packages")

@@ -15,7 +15,8 @@ from envgen.locking.target import marker_environment
 from envgen.recipe import values
 from envgen.recipe.shapes import Problems
 from envgen.recipe.variant import DEFAULT_VENV_PYTHON, build_variant
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.model.key import VariantKey
 from envgen.support.text import Where, shown
 from envgen.support.yamltree import Text
 
@@ -71,7 +72,7 @@ def _platforms(lock: Pylock, wheels: list[str], draft: Draft) -> list[str]:
 def _holds(marker: Marker, platform: str, lock: Pylock, draft: Draft) -> bool:
     python = draft.python or DEFAULT_VENV_PYTHON
     exact = re.search(rf'python_full_version == "({re.escape(python)}\.\d+)"', str(marker))
-    empty = build_variant({}, platform, Path(), Problems())
+    empty = build_variant({}, VariantKey(platform), Path(), Problems())
     environment: dict[str, str | frozenset[str]] = {
         **marker_environment(empty, exact[1] if exact else f"{python}.99"),
         "dependency_groups": frozenset(lock.default_groups or ()),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from envgen.importing.draft import Note
-from envgen.runtime.secrets import redact
+from envgen.runtime.base.secrets import redact
 from envgen.support.text import relative
 
 _WIDTH = 98

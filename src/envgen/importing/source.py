@@ -7,8 +7,8 @@ from pathlib import Path
 from envgen.importing.credentials import without_credentials
 from envgen.importing.draft import Draft
 from envgen.recipe.specs import portable_path
-from envgen.runtime.errors import InputError
-from envgen.support import urls
+from envgen.runtime.base import urls
+from envgen.runtime.base.errors import InputError
 from envgen.support.text import Where, read_text
 
 MAX_INCLUDE_DEPTH = 32

@@ -9,11 +9,10 @@ from pathlib import Path
 from envgen.locking.compile import Question, ask_uv, file_name
 from envgen.locking.model import PipPackage
 from envgen.recipe.model import Pip, Variant
-from envgen.runtime import secrets
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import cache_dir, digest_of, read_json, write_json
+from envgen.runtime.base import secrets, urls
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import cache_dir, digest_of, read_json, write_json
 from envgen.sources.network import Network, origin
-from envgen.support import urls
 
 
 def public_url(url: str, index: str | None) -> str:

@@ -15,8 +15,8 @@ from envgen.locking.source_trees import (
 )
 from envgen.recipe.model import Build
 from envgen.recipe.specs import PipSpec, local_path, parse_pip
-from envgen.runtime.errors import InputError
-from envgen.support import urls
+from envgen.runtime.base import urls
+from envgen.runtime.base.errors import InputError
 from envgen.support.text import shown
 
 

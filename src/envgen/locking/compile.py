@@ -14,10 +14,10 @@ import tomli_w
 from envgen.locking import target
 from envgen.locking.model import PipPackage
 from envgen.recipe.model import Variant
-from envgen.runtime.files import cache_dir, digest_of
+from envgen.runtime.base import urls
+from envgen.runtime.base.files import cache_dir, digest_of
 from envgen.sources.network import Network, location_url
 from envgen.sources.uv import complaint, run_uv
-from envgen.support import urls
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,8 +13,8 @@ from envgen.locking.model import CondaPackage
 from envgen.locking.records import locked_package, repodata_record
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import CondaSpec
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import file_digest
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import file_digest
 from envgen.sources import http
 from envgen.sources.channels import Channels
 from envgen.sources.network import Network

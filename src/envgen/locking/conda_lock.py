@@ -14,9 +14,9 @@ import yaml
 from envgen.locking import target
 from envgen.locking.conda import CondaSolver, NoSolution
 from envgen.locking.model import CondaPackage
-from envgen.runtime import process
-from envgen.runtime.errors import EnvgenError, InputError
-from envgen.support import ui, urls, yamltree
+from envgen.runtime.base import process, urls
+from envgen.runtime.base.errors import EnvgenError, InputError
+from envgen.support import ui, yamltree
 
 
 def _command() -> list[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from envgen.locking.model import CondaPackage, Lock, PipPackage, PlatformLock
 from envgen.locking.target import numbers
-from envgen.runtime.files import digest_of
+from envgen.runtime.base.files import digest_of
 from envgen.support.table import aligned
 
 _HEADER = ("platform", "from", "package", "old", "new", "change")
@@ -59,13 +59,15 @@ def _entries(locked: PlatformLock | None) -> dict[tuple[str, str], _Entry]:
 
 def changes(old: Lock | None, new: Lock) -> list[Change]:
     found = []
-    before = old.platforms if old else {}
-    for platform in sorted({*before, *new.platforms}):
-        olds, news = _entries(before.get(platform)), _entries(new.platforms.get(platform))
+    before = old.variants if old else {}
+    for variant in sorted({*before, *new.variants}):
+        olds, news = _entries(before.get(variant)), _entries(new.variants.get(variant))
         for key in sorted(olds.keys() | news.keys()):
             if olds.get(key) != news.get(key):
                 found.append(
-                    Change(platform, key[0], key[1], *_described(olds.get(key), news.get(key)))
+                    Change(
+                        variant.platform, key[0], key[1], *_described(olds.get(key), news.get(key))
+                    )
                 )
     return found
 

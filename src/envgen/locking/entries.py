@@ -14,11 +14,11 @@ from envgen.locking.model import PipPackage
 from envgen.locking.target import LEGACY_MANYLINUX
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec, local_path
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import file_digest
+from envgen.runtime.base import urls
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import file_digest
 from envgen.sources import http
 from envgen.sources.network import Network, location_url
-from envgen.support import urls
 
 
 class EntryReader:

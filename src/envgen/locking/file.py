@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from envgen.locking.model import CondaPackage, Lock, LockedBuild, PipPackage, PlatformLock
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import write_atomic
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import write_atomic
+from envgen.runtime.model.key import VariantKey
 from envgen.support.text import Where, read_text, shown
 
 LOCK_NAME = "envgen.lock"
@@ -39,7 +40,7 @@ _NESTED: dict[str, type] = {
 
 
 def lock_text(lock: Lock) -> str:
-    platforms = {name: _plain(lock.platforms[name]) for name in sorted(lock.platforms)}
+    platforms = {key.platform: _plain(lock.variants[key]) for key in sorted(lock.variants)}
     return _layout({"version": FORMAT_VERSION, "platforms": platforms}, "") + "\n"
 
 
@@ -107,7 +108,7 @@ def read_lock(path: Path) -> Lock:
             raise ValueError("it has no `version` and `platforms`")
         return Lock(
             {
-                name: _build(PlatformLock, entry, name)
+                VariantKey(name): _build(PlatformLock, entry, name)
                 for name, entry in document["platforms"].items()
             }
         )

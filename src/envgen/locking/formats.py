@@ -7,7 +7,7 @@ from typing import Any
 from envgen.locking.addresses import is_local, local_file
 from envgen.locking.model import PipPackage
 from envgen.recipe.specs import local_path
-from envgen.support import urls
+from envgen.runtime.base import urls
 
 
 def rebased(location: str, folder: Path, start: Path) -> str:

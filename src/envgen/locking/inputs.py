@@ -9,8 +9,8 @@ from typing import Any
 
 from envgen.recipe.model import Build, Variant
 from envgen.recipe.specs import PipSpec, local_path
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import digest_of, file_digest
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import digest_of, file_digest
 from envgen.support.text import shown
 
 _METADATA_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")

@@ -8,9 +8,9 @@ import rattler
 
 from envgen.locking.model import CondaPackage
 from envgen.locking.records import repodata_record
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import cache_dir
-from envgen.runtime.host import host_platform
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import cache_dir
+from envgen.runtime.machine.host import host_platform
 from envgen.sources import http
 from envgen.sources.channels import Channels
 from envgen.sources.network import Network

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from envgen.runtime.model.key import VariantKey
+
 
 @dataclass(frozen=True, kw_only=True)
 class CondaPackage:
@@ -85,4 +87,4 @@ class PlatformLock:
 
 @dataclass(frozen=True)
 class Lock:
-    platforms: Mapping[str, PlatformLock] = field(default_factory=dict)
+    variants: Mapping[VariantKey, PlatformLock] = field(default_factory=dict)

@@ -12,9 +12,10 @@ from envgen.locking.provides import Provided
 from envgen.locking.pythons import host_interpreter
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
-from envgen.runtime.errors import EnvgenError
+from envgen.runtime.base import urls
+from envgen.runtime.base.errors import EnvgenError
 from envgen.sources.network import Network
-from envgen.support import ui, urls
+from envgen.support import ui
 
 
 class Unresolved(EnvgenError):

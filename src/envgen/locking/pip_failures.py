@@ -13,9 +13,9 @@ from envgen.locking.conda import NoSolution
 from envgen.locking.pip import PipSolver
 from envgen.locking.provides import Provided
 from envgen.recipe.specs import PipSpec
-from envgen.runtime.errors import EnvgenError
+from envgen.runtime.base import urls
+from envgen.runtime.base.errors import EnvgenError
 from envgen.sources import http
-from envgen.support import urls
 from envgen.support.text import did_you_mean
 
 _CLAUSE = r"(?:[<>]=?|[=!~]=)\d[\w.*+!]*(?<!\.)"

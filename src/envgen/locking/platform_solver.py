@@ -20,8 +20,8 @@ from envgen.locking.target import numbers
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
 from envgen.recipe.variant import OLDEST_PYTHON
-from envgen.runtime.errors import EnvgenError, InputError
-from envgen.runtime.files import cache_dir, digest_of, read_json, write_json
+from envgen.runtime.base.errors import EnvgenError, InputError
+from envgen.runtime.base.files import cache_dir, digest_of, read_json, write_json
 from envgen.sources.network import Network
 from envgen.support import ui
 

@@ -14,11 +14,11 @@ from packaging.version import InvalidVersion, Version
 from rattler.package_streaming import PackageArchive
 
 from envgen.locking.model import CondaPackage
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import cache_dir, digest_of, read_json, write_atomic, write_json
+from envgen.runtime.base import urls
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import cache_dir, digest_of, read_json, write_atomic, write_json
 from envgen.sources import http
 from envgen.sources.channels import Channels
-from envgen.support import urls
 
 _METADATA = re.compile(
     r"(?:[Ll]ib/(?:python[^/]+/)?)?site-packages/[^/]+\.(?:dist-info|egg-info|egg)(?=/|$)"

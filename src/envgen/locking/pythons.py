@@ -10,12 +10,13 @@ from envgen.locking.linking import link_packages
 from envgen.locking.model import CondaPackage
 from envgen.locking.target import minor_version
 from envgen.recipe.load import parse_recipe
-from envgen.runtime import process
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import cache_dir, remove_path
-from envgen.runtime.folder_locks import exclusive
-from envgen.runtime.host import host_platform
-from envgen.runtime.prefix import READY, Prefix
+from envgen.runtime.base import process
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import cache_dir, remove_path
+from envgen.runtime.base.folder_locks import exclusive
+from envgen.runtime.machine.host import host_platform
+from envgen.runtime.model.key import VariantKey
+from envgen.runtime.model.prefix import READY, Prefix
 from envgen.sources.network import Network
 from envgen.support import ui
 
@@ -57,7 +58,7 @@ def conda_forge_python(version: str, platform: str, network: Network) -> tuple[C
         f"{{python: '{version}', platforms: [{platform}]}}", cache_dir() / "python.yaml"
     )
     try:
-        return CondaSolver(recipe.variants[platform], network).solve()
+        return CondaSolver(recipe.variants[VariantKey(platform)], network).solve()
     except EnvgenError as error:
         raise EnvgenError(
             f"found no Python {version} for {platform}, here or on conda-forge: "

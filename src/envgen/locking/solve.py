@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from envgen.locking.model import CondaPackage, Lock, PlatformLock
 from envgen.locking.staleness import platform_reasons, stale_reasons
 from envgen.recipe.model import Recipe, Variant
-from envgen.runtime.errors import EnvgenError, InputError
+from envgen.runtime.base.errors import EnvgenError, InputError
 from envgen.sources.network import Network
 from envgen.support import ui
 from envgen.support.parallel import in_parallel
@@ -32,10 +32,10 @@ def updated_lock(
     update = update or Update()
     if update.solver not in SOLVERS:
         raise InputError(f"unknown solver '{update.solver}'", f"use {' or '.join(SOLVERS)}")
-    previous = old.platforms if old else {}
+    previous = old.variants if old else {}
 
     def one(variant: Variant) -> PlatformLock:
-        kept = previous.get(variant.platform)
+        kept = previous.get(variant.key)
         if kept and not (update.everything or update.packages or platform_reasons(variant, kept)):
             return kept
         with ui.step(f"Solving {variant.name} for {variant.platform}"):
@@ -44,7 +44,7 @@ def updated_lock(
         return locked
 
     lock = Lock(dict(zip(recipe.variants, in_parallel(one, recipe.variants.values()), strict=True)))
-    known = {name for locked in lock.platforms.values() for name in _names(locked)}
+    known = {name for locked in lock.variants.values() for name in _names(locked)}
     for name in update.packages:
         if canonicalize_name(name) not in known:
             raise InputError(

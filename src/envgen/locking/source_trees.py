@@ -17,9 +17,9 @@ from envgen.locking.pip import PipSolver, Unresolved
 from envgen.locking.pip_failures import explain
 from envgen.locking.pythons import host_interpreter
 from envgen.recipe.specs import PipSpec, parse_pip
-from envgen.runtime import process
+from envgen.runtime.base import process
+from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.building.sources import fetch_git, unpack
-from envgen.runtime.errors import EnvgenError
 from envgen.sources import http
 from envgen.sources.uv import complaint, run_uv
 from envgen.support import ui

@@ -10,8 +10,8 @@ from envgen.locking.inputs import inputs_of
 from envgen.locking.model import CondaPackage, Lock, PlatformLock
 from envgen.locking.target import applies
 from envgen.recipe.model import Recipe, Variant
-from envgen.runtime.files import file_digest
-from envgen.support import urls
+from envgen.runtime.base import urls
+from envgen.runtime.base.files import file_digest
 
 if TYPE_CHECKING:
     from rattler import MatchSpec
@@ -21,11 +21,11 @@ def stale_reasons(recipe: Recipe, lock: Lock | None) -> list[str]:
     if lock is None:
         return ["there is no lock"]
     reasons = [
-        f"{name}: no longer in the recipe" for name in lock.platforms if name not in recipe.variants
+        f"{key}: no longer in the recipe" for key in lock.variants if key not in recipe.variants
     ]
-    for name, variant in recipe.variants.items():
+    for key, variant in recipe.variants.items():
         reasons += [
-            f"{name}: {reason}" for reason in platform_reasons(variant, lock.platforms.get(name))
+            f"{key}: {reason}" for reason in platform_reasons(variant, lock.variants.get(key))
         ]
     return reasons
 

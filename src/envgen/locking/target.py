@@ -7,7 +7,7 @@ from packaging.markers import Marker
 
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 
 _MACHINES = {
     "linux-64": "x86_64",

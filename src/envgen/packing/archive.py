@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from envgen.runtime.files import file_digest, replacing
-from envgen.runtime.installer import SUMS_NAME
+from envgen.runtime.base.files import file_digest, replacing
+from envgen.runtime.install.installer import SUMS_NAME
 from envgen.support import ui
 
 _TIME = 1_577_836_800  # 2020: tar warns about 1970, and zip cannot hold it

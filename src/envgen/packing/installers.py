@@ -13,8 +13,8 @@ from envgen.packing.archive import Member, tree_members
 from envgen.recipe.load import parse_recipe
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.installer import PACKED
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.install.installer import PACKED
 from envgen.sources import http
 from envgen.sources.network import Network
 
@@ -37,7 +37,7 @@ _PIP = "25.3"
 def _with_default_sources(variant: Variant) -> Variant:
     return parse_recipe(
         f"platforms: [{variant.platform}]", variant.folder / "installer.yaml"
-    ).variants[variant.platform]
+    ).variants[variant.key]
 
 
 def pip_members(variant: Variant, python: str, network: Network) -> dict[str, Member]:

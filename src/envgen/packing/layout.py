@@ -24,10 +24,10 @@ def write_pack(
     with contextlib.ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="envgen-")))
         if variant.kind == "venv":
-            members = pip_members(variant, lock.platforms[variant.platform].python, network)
+            members = pip_members(variant, lock.variants[variant.key].python, network)
         else:
             members = micromamba_members(variant, network, scratch)
-        payload = Payload(variant, lock.platforms[variant.platform], network, scratch, cleanup)
+        payload = Payload(variant, lock.variants[variant.key], network, scratch, cleanup)
         members |= _rendered(recipe, variant, payload.gather(), lock_digest(text))
         write_archive(members | payload.members | {LOCK_NAME: Member(text.encode())}, output)
 
@@ -36,7 +36,7 @@ def _rendered(
     recipe: Recipe, variant: Variant, packed: PlatformLock, digest: str
 ) -> dict[str, Member]:
     """Paths are written as if the recipe's folder were the archive's top."""
-    templates, top, inside = Templates(), variant.folder, f"{variant.platform}/"
+    templates, top, inside = Templates(), variant.folder, f"{variant.key.folder}/"
     outputs = contents.recipe_outputs(recipe, top, templates)
     variant = dataclasses.replace(variant, pip=dataclasses.replace(variant.pip, index=None))
     addresses = lock_formats.Addresses(

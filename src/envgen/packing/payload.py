@@ -16,10 +16,10 @@ from envgen.locking.source_trees import source_tree
 from envgen.locking.target import minor_version
 from envgen.packing.archive import Member, tree_members
 from envgen.recipe.model import Variant
+from envgen.runtime.base.files import file_digest
 from envgen.runtime.building.sources import fetch_git
 from envgen.runtime.building.trees import source_files
-from envgen.runtime.files import file_digest
-from envgen.runtime.installer import PACKED
+from envgen.runtime.install.installer import PACKED
 from envgen.sources import http
 from envgen.sources.network import Network
 from envgen.sources.uv import complaint, run_uv

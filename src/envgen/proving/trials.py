@@ -11,10 +11,10 @@ from envgen.rendering.activation import activation_files
 from envgen.rendering.contents import runtime_outputs, stamped_outputs
 from envgen.rendering.plan import plan_of
 from envgen.rendering.templating import Templates
-from envgen.runtime import report
-from envgen.runtime.errors import EnvgenError, InputError
-from envgen.runtime.files import remove_path, write_atomic
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.base.errors import EnvgenError, InputError
+from envgen.runtime.base.files import remove_path, write_atomic
+from envgen.runtime.checks import report
+from envgen.runtime.model.prefix import Prefix
 from envgen.sources.http import FetchError
 from envgen.sources.network import Network
 from envgen.support import ui
@@ -46,8 +46,8 @@ class Trials:
         return self._outcomes[key]
 
     def _build_and_check(self, locked: PlatformLock) -> Outcome:
-        variant, platform = self.variant, self.variant.platform
-        lock = Lock({platform: locked})
+        variant, platform = self.variant, self.variant.key.folder
+        lock = Lock({variant.key: locked})
         folder, prefix = self.scratch / platform, Prefix(self.scratch / "prefix")
         remove_path(self.scratch)
         plan = plan_of(variant, locked, lock_digest(lock_text(lock)), folder)

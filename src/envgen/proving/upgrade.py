@@ -8,9 +8,9 @@ from envgen.locking.model import Lock, PlatformLock
 from envgen.proving.bisection import smallest_part
 from envgen.proving.suspects import Suspect, solve_with, suspects
 from envgen.proving.trials import Trials
-from envgen.runtime.errors import EnvgenError, UnprovenError
-from envgen.runtime.files import remove_path
-from envgen.runtime.folder_locks import exclusive
+from envgen.runtime.base.errors import EnvgenError, UnprovenError
+from envgen.runtime.base.files import remove_path
+from envgen.runtime.base.folder_locks import exclusive
 from envgen.sources.network import Network
 from envgen.support import ui
 from envgen.workspace import Workspace
@@ -27,7 +27,7 @@ def require_proven(
     # Beside the real prefix: there packages link from the cache, and a cluster's nodes can see it.
     scratch = workspace.prefix.path.with_name(f".prove-{recipe.name}")
     trials = Trials(variant, scratch, network, launcher)
-    bad = new.platforms[variant.platform]
+    bad = new.variants[variant.key]
     with exclusive(scratch, ui.say):
         try:
             outcome = trials.run(bad, "the new lock")
@@ -43,7 +43,7 @@ def require_proven(
                     refusal, "prove it on a machine that has the device, or through --launcher"
                 )
             finding, hint = _investigate(
-                old.platforms.get(variant.platform) if old else None, bad, trials
+                old.variants.get(variant.key) if old else None, bad, trials
             )
             raise EnvgenError(f"{refusal}\n\n{finding}", hint)
         finally:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 from envgen.support import bundled
 from envgen.support.text import did_you_mean
 

@@ -12,7 +12,8 @@ from envgen.recipe.schema import RECIPE
 from envgen.recipe.shapes import Problems
 from envgen.recipe.specs import CondaSpec, PipSpec, local_path
 from envgen.recipe.variant import build_variant, portable_channel
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.model.key import VariantKey
 from envgen.support import yamltree
 from envgen.support.text import Where, read_text
 
@@ -52,12 +53,14 @@ def parse_recipe(text: str, path: Path) -> Recipe:
                 f"add {platform} to `platforms`, or it has no effect",
             )
     variants = {}
-    for platform in platforms:
+    for key in map(VariantKey, platforms):
         # Layer by layer, so that a recipe's own keys also beat its parents' per-platform ones.
         merged: dict[str, Any] = {}
         for layer in layers.values():
-            merged = merge(merge(merged, layer), layer.get("per-platform", {}).get(platform, {}))
-        variants[platform] = build_variant(merged, platform, path, problems)
+            merged = merge(
+                merge(merged, layer), layer.get("per-platform", {}).get(key.platform, {})
+            )
+        variants[key] = build_variant(merged, key, path, problems)
     problems.raise_any()
     return Recipe(
         name=path.stem,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from envgen.recipe.specs import CondaSpec, PipSpec
+from envgen.runtime.model.key import VariantKey
 
 PREFIX = "${prefix}"
 
@@ -122,7 +123,7 @@ class Variant:
 
     name: str
     folder: Path  # the recipe's own; paths in the lock start here
-    platform: str
+    key: VariantKey
     kind: Literal["conda", "venv"]
     python: str | None
     system: System
@@ -137,6 +138,10 @@ class Variant:
     post_create: tuple[str, ...]
 
     @property
+    def platform(self) -> str:
+        return self.key.platform
+
+    @property
     def is_windows(self) -> bool:
         return self.platform.startswith("win-")
 
@@ -146,10 +151,10 @@ class Recipe:
     name: str
     path: Path
     description: str
-    variants: Mapping[str, Variant]  # by platform, sorted
+    variants: Mapping[VariantKey, Variant]  # sorted
     sources: tuple[Path, ...]  # this file, then the ones that it extends
     document: Mapping[str, Any]  # the merged YAML, for `show`
 
     @property
     def platforms(self) -> tuple[str, ...]:
-        return tuple(self.variants)
+        return tuple(key.platform for key in self.variants)

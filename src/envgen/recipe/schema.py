@@ -5,7 +5,7 @@ from typing import Any
 from envgen.recipe import values
 from envgen.recipe.shapes import Choice, Flag, ListOf, MapOf, Record, Scalar, Shape
 from envgen.recipe.variables import variable_name
-from envgen.runtime.kernels import KERNELS
+from envgen.runtime.checks.frameworks import KERNELS
 
 PLATFORMS = (
     "linux-64",

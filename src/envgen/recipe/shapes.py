@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from envgen.runtime.errors import InputError
-from envgen.runtime.secrets import redact
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.secrets import redact
 from envgen.support.text import Where, did_you_mean
 from envgen.support.yamltree import Items, Map, Node, Text, is_null
 

@@ -13,7 +13,7 @@ from packaging.markers import InvalidMarker, Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from envgen.support import urls
+from envgen.runtime.base import urls
 from envgen.support.text import Where, relative
 
 MAX_SPEC_LENGTH = 2000

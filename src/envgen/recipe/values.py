@@ -7,7 +7,7 @@ import re
 from pathlib import Path, PurePosixPath
 
 from envgen.recipe import specs
-from envgen.support import urls
+from envgen.runtime.base import urls
 from envgen.support.yamltree import Text
 
 

@@ -11,7 +11,8 @@ from packaging.utils import canonicalize_name
 from envgen.recipe import model, variables
 from envgen.recipe.shapes import Problems
 from envgen.recipe.specs import CondaSpec, local_path, parse_conda
-from envgen.runtime.kernels import KERNELS
+from envgen.runtime.checks.frameworks import KERNELS
+from envgen.runtime.model.key import VariantKey
 from envgen.support.text import Where
 
 DEFAULT_CHANNEL = "conda-forge"
@@ -23,17 +24,17 @@ OLDEST_PYTHON = (3, 7)
 
 
 def build_variant(
-    document: dict[str, Any], platform: str, path: Path, problems: Problems
+    document: dict[str, Any], key: VariantKey, path: Path, problems: Problems
 ) -> model.Variant:
-    folder = path.parent
+    folder, platform = path.parent, key.platform
     env, paths = document.get("env", {}), document.get("paths", {})
     for fault in variables.faults(env, paths, platform):
         problems.add(*fault)
-    for key in ("libraries", "fixups"):
-        if document.get(key) and not platform.startswith("linux-"):
+    for name in ("libraries", "fixups"):
+        if document.get(name) and not platform.startswith("linux-"):
             problems.add(
-                _where(document, key),
-                key,
+                _where(document, name),
+                name,
                 f"Linux only; move it under per-platform, away from {platform}",
             )
     pip = _pip(document.get("pip", {}), folder)
@@ -54,7 +55,7 @@ def build_variant(
     return model.Variant(
         name=path.stem,
         folder=folder,
-        platform=platform,
+        key=key,
         kind="venv" if kind == "venv" else "conda",
         python=str(python) if python else DEFAULT_VENV_PYTHON if kind == "venv" else None,
         system=_system(document.get("system", {}), platform),

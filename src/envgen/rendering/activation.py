@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from envgen.recipe.model import Value, Variant
 from envgen.rendering.templating import Templates
-from envgen.runtime.activation_state import added_name, old_name
-from envgen.runtime.prefix import LIBRARY_LINKS
+from envgen.runtime.activation.state import added_name, old_name
+from envgen.runtime.model.prefix import LIBRARY_LINKS
 
 UNIX_EXTENSIONS = ("sh", "fish", "csh", "ps1")
 WINDOWS_EXTENSIONS = ("bat", "ps1", "sh")  # sh is for Git Bash

@@ -29,11 +29,11 @@ class Output(NamedTuple):
 def recipe_outputs(recipe: Recipe, folder: Path, templates: Templates) -> dict[str, Output]:
     """The files that need no lock, by their path in `folder`."""
     texts = {".gitattributes": templates.render("gitattributes", name=recipe.name)}
-    for platform, variant in recipe.variants.items():
+    for key, variant in recipe.variants.items():
         files = activation_files(variant, templates)
         if variant.kind == "conda":
-            files["environment.yml"] = _environment_yml(variant, folder / platform, templates)
-        texts |= {f"{platform}/{name}": text for name, text in files.items()}
+            files["environment.yml"] = _environment_yml(variant, folder / key.folder, templates)
+        texts |= {f"{key.folder}/{name}": text for name, text in files.items()}
     return stamped_outputs(texts)
 
 
@@ -44,13 +44,15 @@ def all_outputs(
     templates = Templates()
     digest = lock_digest(lock_text(lock))
     outputs = recipe_outputs(recipe, folder, templates)
-    for platform, variant in recipe.variants.items():
-        locked, start = lock.platforms[platform], folder / platform
+    for key, variant in recipe.variants.items():
+        locked, start = lock.variants[key], folder / key.folder
         files = lock_formats.requirements_files(
             variant, locked, start, templates
         ) | install_scripts(variant, locked, templates)
-        outputs |= stamped_outputs({f"{platform}/{name}": text for name, text in files.items()})
-        outputs |= runtime_outputs(variant, plan_of(variant, locked, digest, start), f"{platform}/")
+        outputs |= stamped_outputs({f"{key.folder}/{name}": text for name, text in files.items()})
+        outputs |= runtime_outputs(
+            variant, plan_of(variant, locked, digest, start), f"{key.folder}/"
+        )
     return outputs | _address_outputs(recipe, lock, folder, network, templates)
 
 
@@ -122,24 +124,24 @@ def _address_outputs(
             zip(recipe.variants, in_parallel(book_of, recipe.variants.values()), strict=True)
         )
         found = {}
-        for platform, variant in recipe.variants.items():
-            locked, book = lock.platforms[platform], books[platform]
-            found[f"{platform}/pylock.toml"] = lock_formats.pylock_toml(
-                variant, locked, book, folder / platform, templates
+        for key, variant in recipe.variants.items():
+            locked, book = lock.variants[key], books[key]
+            found[f"{key.folder}/pylock.toml"] = lock_formats.pylock_toml(
+                variant, locked, book, folder / key.folder, templates
             )
             if variant.kind == "conda":
-                found[f"{platform}/explicit.txt"] = lock_formats.explicit_txt(
+                found[f"{key.folder}/explicit.txt"] = lock_formats.explicit_txt(
                     variant, locked, book, templates
                 )
             else:
-                del books[platform]
+                del books[key]
         if books:
             found["conda-lock.yml"] = lock_formats.conda_lock_yml(recipe, lock, books, templates)
         return found
 
-    blank = texts(lambda variant: Addresses.of(variant, lock.platforms[variant.platform], None))
+    blank = texts(lambda variant: Addresses.of(variant, lock.variants[variant.key], None))
     real = (
-        texts(lambda variant: Addresses.of(variant, lock.platforms[variant.platform], network))
+        texts(lambda variant: Addresses.of(variant, lock.variants[variant.key], network))
         if network
         else blank
     )

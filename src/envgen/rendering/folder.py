@@ -8,8 +8,8 @@ from pathlib import Path
 from envgen.recipe.schema import PLATFORMS
 from envgen.rendering import stamp
 from envgen.rendering.contents import PLAN_NAME, Output
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import TEMP_SUFFIX, read_json, write_atomic
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import TEMP_SUFFIX, read_json, write_atomic
 from envgen.support import ui
 from envgen.support.text import MAX_FILE_BYTES, shown
 

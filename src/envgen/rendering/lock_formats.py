@@ -11,9 +11,10 @@ from envgen.locking.addresses import addresses_of
 from envgen.locking.model import CondaPackage, Lock, PipPackage, PlatformLock
 from envgen.recipe.model import Recipe, Variant
 from envgen.rendering.templating import Templates, quoted
-from envgen.runtime.files import digest_of
+from envgen.runtime.base import urls
+from envgen.runtime.base.files import digest_of
+from envgen.runtime.model.key import VariantKey
 from envgen.sources.network import Network
-from envgen.support import urls
 
 
 @dataclass(frozen=True)
@@ -134,20 +135,20 @@ def requirements_files(
 
 
 def conda_lock_yml(
-    recipe: Recipe, lock: Lock, addresses: Mapping[str, Addresses], templates: Templates
+    recipe: Recipe, lock: Lock, addresses: Mapping[VariantKey, Addresses], templates: Templates
 ) -> str:
     """`addresses` has an entry for each platform that is a conda environment."""
     packages: list[dict[str, Any]] = []
     channels: dict[str, None] = {}
-    for platform, book in addresses.items():
-        locked = lock.platforms[platform]
-        for name in (*recipe.variants[platform].conda.channels, *sorted(book.channels)):
+    for key, book in addresses.items():
+        locked = lock.variants[key]
+        for name in (*recipe.variants[key].conda.channels, *sorted(book.channels)):
             channels[name] = None
         packages += [
             {
                 **vars(p),
                 "manager": "conda",
-                "platform": platform,
+                "platform": key.platform,
                 "url": book.conda(p),
                 "dependencies": _depends(p),
             }
@@ -157,7 +158,7 @@ def conda_lock_yml(
             {
                 **vars(p),
                 "manager": "pip",
-                "platform": platform,
+                "platform": key.platform,
                 "url": book.files[p.sha256],
                 "dependencies": {},
                 "md5": None,
@@ -168,9 +169,7 @@ def conda_lock_yml(
     return templates.render(
         "conda-lock.yml",
         name=recipe.name,
-        content_hashes={
-            platform: digest_of(lock.platforms[platform].inputs) for platform in addresses
-        },
+        content_hashes={key.platform: digest_of(lock.variants[key].inputs) for key in addresses},
         channels=[{"url": name, "used_env_vars": urls.variables(name)} for name in channels],
         packages=packages,
         left_out=beyond_conda_lock(lock),
@@ -179,7 +178,7 @@ def conda_lock_yml(
 
 def beyond_conda_lock(lock: Lock) -> list[str]:
     """What conda-lock.yml cannot carry: anything that is not one file with a hash."""
-    conda = [locked for locked in lock.platforms.values() if locked.kind == "conda"]
+    conda = [locked for locked in lock.variants.values() if locked.kind == "conda"]
     names = {p.name for locked in conda for p in locked.pip if not p.sha256 or p.subdirectory}
     return sorted(names | {build.name for locked in conda for build in locked.builds})
 

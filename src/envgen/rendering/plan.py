@@ -8,8 +8,8 @@ from typing import Any
 from envgen.locking.formats import rebased, requirement_line, source_options
 from envgen.locking.model import LockedBuild, PipPackage, PlatformLock
 from envgen.recipe.model import Build, Check, Variant
-from envgen.runtime.errors import InputError
-from envgen.runtime.kernels import KERNELS
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.checks.frameworks import KERNELS
 from envgen.support import bundled
 from envgen.support.text import relative, shown
 
@@ -123,9 +123,11 @@ def _runtime_files(variant: Variant) -> Iterator[tuple[str, Path]]:
     source = bundled.PACKAGE / "runtime"
     used = {check.kernel for check in variant.smoke}
     unused = {
-        f"kernels/{module}.py" for kernel, (module, _) in KERNELS.items() if kernel not in used
+        f"checks/frameworks/{module}.py"
+        for kernel, (module, _) in KERNELS.items()
+        if kernel not in used
     }
-    for path in sorted([*source.rglob("*.py"), *source.glob("*.json")]):
+    for path in sorted([*source.rglob("*.py"), *source.rglob("*.json")]):
         name = path.relative_to(source).as_posix()
         if name.startswith("scripts/"):
             yield path.name, path

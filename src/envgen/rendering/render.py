@@ -11,7 +11,7 @@ from envgen.rendering.contents import all_outputs, recipe_outputs
 from envgen.rendering.folder import OutputFolder
 from envgen.rendering.lock_formats import beyond_conda_lock
 from envgen.rendering.templating import Templates
-from envgen.runtime.folder_locks import exclusive
+from envgen.runtime.base.folder_locks import exclusive
 from envgen.sources.network import Network
 from envgen.support import ui
 from envgen.workspace import Workspace

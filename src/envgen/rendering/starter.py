@@ -5,8 +5,8 @@ from pathlib import Path
 from envgen.recipe.find import PROJECT_RECIPES, SUFFIXES, recipes_in
 from envgen.recipe.load import load_recipe, require_valid_name
 from envgen.rendering.templating import Templates
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import write_atomic
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import write_atomic
 from envgen.support import bundled, yamltree
 from envgen.support.text import read_text, relative, shown
 

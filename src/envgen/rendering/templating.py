@@ -10,8 +10,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from envgen import __version__
 from envgen.rendering.quoting import FILTERS
-from envgen.runtime.errors import EnvgenError, InputError
-from envgen.runtime.files import cache_dir
+from envgen.runtime.base.errors import EnvgenError, InputError
+from envgen.runtime.base.files import cache_dir
 from envgen.support import bundled
 from envgen.support.text import Where, read_text
 

@@ -10,10 +10,10 @@ import sys
 from pathlib import Path
 from typing import Any, Callable
 
-from .errors import EXIT_INTERRUPTED, EnvgenError, InputError, from_os_error
-from .files import read_json, write_atomic
-from .prefix import Prefix
-from .secrets import redact, register_environment
+from .base.errors import EXIT_INTERRUPTED, EnvgenError, InputError, from_os_error
+from .base.files import read_json, write_atomic
+from .base.secrets import redact, register_environment
+from .model.prefix import Prefix
 
 
 def say(text: str) -> None:
@@ -81,7 +81,7 @@ def _guarded(
 def _post_create(folder: Path, plan: Any, options: argparse.Namespace) -> int:
     prefix = Prefix(Path(os.path.abspath(options.prefix or sys.prefix)))
     if not options.validate_only:
-        from .finish import finish
+        from .install.finish import finish
 
         if (
             not prefix.is_venv
@@ -97,8 +97,8 @@ def _post_create(folder: Path, plan: Any, options: argparse.Namespace) -> int:
 
 
 def _install(folder: Path, plan: Any, options: argparse.Namespace) -> int:
-    from .finish import finish
-    from .installer import Installer
+    from .install.finish import finish
+    from .install.installer import Installer
 
     prefix = Prefix(Path(os.path.abspath(options.prefix))) if options.prefix else None
     installer = Installer(folder, plan, options.wheels, say)
@@ -116,8 +116,8 @@ def _install(folder: Path, plan: Any, options: argparse.Namespace) -> int:
 def _validate(prefix: Prefix, folder: Path, plan: Any, options: argparse.Namespace) -> int:
     if options.no_validate:
         return 0
-    from . import report
-    from .validation import validate
+    from .checks import report
+    from .checks.validation import validate
 
     result = validate(
         prefix,

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from rattler import Channel, Gateway, SourceConfig
 from rattler.exceptions import SolverError
 
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import cache_dir
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import cache_dir
 from envgen.sources import http
 from envgen.sources.network import Network
 

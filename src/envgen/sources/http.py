@@ -16,11 +16,10 @@ from rattler.networking import middleware
 from rattler.package_streaming import download_to_writer
 
 from envgen import __version__
-from envgen.runtime import secrets
-from envgen.runtime.errors import EnvgenError
-from envgen.runtime.files import cache_dir, digest_of, file_digest, replacing
+from envgen.runtime.base import secrets, urls
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import cache_dir, digest_of, file_digest, replacing
 from envgen.sources.network import Network, stall_seconds
-from envgen.support import urls
 
 RETRIES = 3
 _T = TypeVar("_T")

@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import cache_dir, digest_of
+from envgen.runtime.base import urls
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import cache_dir, digest_of
 from envgen.sources.settings import Settings, load_settings
-from envgen.support import urls
 
 FRESH_SECONDS = 600
 _T = TypeVar("_T")

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import cache_dir, digest_of, write_atomic
-from envgen.support import urls, yamltree
+from envgen.runtime.base import urls
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import cache_dir, digest_of, write_atomic
+from envgen.support import yamltree
 from envgen.support.text import read_text, shown
 
 

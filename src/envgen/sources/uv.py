@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from envgen.runtime import process
-from envgen.runtime.files import cache_dir
+from envgen.runtime.base import process
+from envgen.runtime.base.files import cache_dir
 from envgen.sources.network import Network, stall_seconds
 from envgen.support import ui
 

@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import cache_dir, remove_path
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import cache_dir, remove_path
 from envgen.support.text import did_you_mean
 
 PARTS = {

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 
 MAX_FILE_BYTES = 16 << 20
 STDIN = Path("<stdin>")  # its name in messages

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
-from envgen.runtime.secrets import redact
+from envgen.runtime.base.secrets import redact
 
 if TYPE_CHECKING:
     from rich.progress import Progress

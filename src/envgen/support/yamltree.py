@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 
 import yaml
 
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 from envgen.support.text import Where
 
 MAX_DEPTH = 50

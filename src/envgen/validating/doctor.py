@@ -14,8 +14,9 @@ from envgen.locking.model import PlatformLock
 from envgen.locking.staleness import platform_reasons
 from envgen.locking.target import LEGACY_MANYLINUX
 from envgen.recipe.model import Variant
-from envgen.runtime import host as this_host
 from envgen.runtime.building.tools import missing_tools
+from envgen.runtime.machine import host as this_host
+from envgen.runtime.model.key import VariantKey
 from envgen.support.text import size_text
 from envgen.validating import cuda
 from envgen.validating.findings import Finding, numbers
@@ -32,17 +33,17 @@ _UNPACKED_RATIO = 3  # about what conda packages grow by
 def examine_target(workspace: Workspace, host: Facts | None, offline: bool) -> list[Finding]:
     """Judge the lock that `create` would install. A missing or stale one is solved, not written."""
     recipe = workspace.recipe
-    platform = host["platform"] if host else this_host.host_platform()
-    if platform not in recipe.variants:
-        return [_wrong_platform(list(recipe.platforms), platform)]
-    variant, lock = recipe.variants[platform], workspace.existing_lock()
-    if lock is None or platform_reasons(variant, lock.platforms.get(platform)):
+    key = VariantKey(host["platform"] if host else this_host.host_platform())
+    if key not in recipe.variants:
+        return [_wrong_platform(list(recipe.platforms), key.platform)]
+    variant, lock = recipe.variants[key], workspace.existing_lock()
+    if lock is None or platform_reasons(variant, lock.variants.get(key)):
         from envgen.locking.solve import updated_lock
         from envgen.sources.network import Network
 
-        alone = dataclasses.replace(recipe, variants={platform: variant})
+        alone = dataclasses.replace(recipe, variants={key: variant})
         lock = updated_lock(alone, lock, Network(offline))
-    return examine(variant, lock.platforms[platform], host, workspace.prefix.path)
+    return examine(variant, lock.variants[key], host, workspace.prefix.path)
 
 
 def examine(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from envgen.runtime.prefix import LIBRARY_LINKS, Prefix
+from envgen.runtime.model.prefix import LIBRARY_LINKS, Prefix
 
 _SHOWN = 3
 

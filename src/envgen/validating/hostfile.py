@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from envgen.runtime.base.errors import InputError
 from envgen.runtime.building.tools import tool_version
-from envgen.runtime.errors import InputError
-from envgen.runtime.host import host_facts
+from envgen.runtime.machine.host import host_facts
 from envgen.support.text import did_you_mean, read_text, shown
 from envgen.validating.doctor import free_bytes
 

@@ -4,11 +4,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from envgen.runtime.diagnosis import diagnose, relevant_end
-from envgen.runtime.errors import InputError
-from envgen.runtime.host import host_platform
-from envgen.runtime.report import printable
-from envgen.runtime.secrets import redact, register_environment
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.secrets import redact, register_environment
+from envgen.runtime.checks.report import printable
+from envgen.runtime.diagnosis.matching import diagnose, relevant_end
+from envgen.runtime.machine.host import host_platform
+from envgen.runtime.model.key import VariantKey
 from envgen.support.text import MAX_FILE_BYTES, decode, shown
 from envgen.validating.elf import explain_diagnosis
 from envgen.workspace import Workspace
@@ -59,8 +60,8 @@ def _decode_line(line: bytes) -> str:
 def _packages(workspace: Workspace) -> dict[str, Any]:
     """The part of a plan that a fix is fitted to: from the lock, or else from the recipe."""
     variants, lock = workspace.recipe.variants, workspace.existing_lock()
-    variant = variants.get(host_platform()) or next(iter(variants.values()))
-    locked = lock.platforms.get(variant.platform) if lock else None
+    variant = variants.get(VariantKey(host_platform())) or next(iter(variants.values()))
+    locked = lock.variants.get(variant.key) if lock else None
     conda = locked.conda if locked else variant.conda.packages
     return {
         "name": variant.name,

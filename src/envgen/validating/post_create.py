@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from envgen.runtime import process
-from envgen.runtime.errors import EXIT_BAD_INPUT, EnvgenError, InputError
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.base import process
+from envgen.runtime.base.errors import EXIT_BAD_INPUT, EnvgenError, InputError
+from envgen.runtime.model.prefix import Prefix
 from envgen.support import ui
 
 

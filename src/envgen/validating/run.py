@@ -17,11 +17,12 @@ from envgen.rendering.contents import runtime_outputs
 from envgen.rendering.plan import plan_of
 from envgen.rendering.stamp import normalised
 from envgen.rendering.templating import Templates
-from envgen.runtime.activation import scripts
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import TEMP_SUFFIX, cache_dir, write_json
-from envgen.runtime.folder_locks import exclusive
-from envgen.runtime.prefix import Prefix
+from envgen.runtime.activation.environ import scripts
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import TEMP_SUFFIX, cache_dir, write_json
+from envgen.runtime.base.folder_locks import exclusive
+from envgen.runtime.model.key import VariantKey
+from envgen.runtime.model.prefix import Prefix
 from envgen.support import ui
 from envgen.validating.post_create import run_post_create
 from envgen.workspace import Workspace
@@ -55,15 +56,15 @@ def validate(workspace: Workspace, options: CheckOptions) -> Report:
     recipe, prefix = workspace.recipe, workspace.prefix
     with exclusive(prefix.path, ui.say, shared=True):
         prefix.require_ready(workspace.target)
-        platform = prefix.state()["platform"]
+        key = VariantKey(prefix.state()["platform"])
         installed = prefix.lock_file.is_file() and not workspace.lock_file.is_file()
         lock = read_lock(prefix.lock_file) if installed else workspace.existing_lock()
-        if not lock or platform not in lock.platforms or platform not in recipe.variants:
+        if not lock or key not in lock.variants or key not in recipe.variants:
             raise InputError(
-                f"{recipe.name} has no lock for {platform}, which {prefix.path} holds",
+                f"{recipe.name} has no lock for {key}, which {prefix.path} holds",
                 f"run `envgen create {workspace.target}`",
             )
-        variant, locked = recipe.variants[platform], lock.platforms[platform]
+        variant, locked = recipe.variants[key], lock.variants[key]
         if platform_reasons(variant, locked):
             ui.warn("the recipe has changed since it was locked; this checks the lock as it is")
         if not _has_activation_of(variant, prefix):
@@ -71,7 +72,7 @@ def validate(workspace: Workspace, options: CheckOptions) -> Report:
                 "the recipe's `env`, `paths` or `libraries` changed; `envgen create` applies that"
             )
         variant = dataclasses.replace(variant, builds=())
-        plan = plan_of(variant, locked, lock_digest(lock_text(lock)), workspace.folder / platform)
+        plan = plan_of(variant, locked, lock_digest(lock_text(lock)), workspace.folder / key.folder)
         plan["builds"] = [{"name": build.name} for build in locked.builds]
         with _scratch_copy(prefix, variant, plan) as folder:
             return check_prefix(prefix, folder, options)

@@ -10,10 +10,10 @@ from envgen.locking.file import lock_digest, lock_text, read_lock
 from envgen.locking.model import Lock
 from envgen.locking.solve import require_current, updated_lock
 from envgen.rendering.plan import plan_of
-from envgen.runtime.errors import InputError
-from envgen.runtime.files import write_atomic
-from envgen.runtime.folder_locks import exclusive
-from envgen.runtime.host import host_platform
+from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.files import write_atomic
+from envgen.runtime.base.folder_locks import exclusive
+from envgen.runtime.machine.host import host_platform
 from envgen.sources.network import Network
 from envgen.support import ui
 from envgen.support.table import aligned, counted
@@ -28,7 +28,7 @@ def _installation(
     workspace: Workspace, lock: Lock, network: Network, request: Request
 ) -> Installation:
     variant = variant_for(workspace.recipe, request.platform)
-    locked, folder = lock.platforms[variant.platform], workspace.folder / variant.platform
+    locked, folder = lock.variants[variant.key], workspace.folder / variant.key.folder
     if variant.platform == host_platform():
         for finding in examine(variant, locked, None, workspace.prefix.path):
             ui.say(str(finding))

@@ -6,7 +6,7 @@ from envgen.locking.diff import Change, changes
 from envgen.locking.file import write_lock
 from envgen.locking.model import Lock
 from envgen.locking.solve import Update, updated_lock
-from envgen.runtime.folder_locks import exclusive
+from envgen.runtime.base.folder_locks import exclusive
 from envgen.sources.network import Network
 from envgen.support import ui
 from envgen.workspace import Workspace

@@ -5,7 +5,7 @@ from pathlib import Path
 from envgen.creating.platforms import variant_for
 from envgen.locking.solve import Update, require_current
 from envgen.packing.layout import write_pack
-from envgen.runtime.errors import InputError
+from envgen.runtime.base.errors import InputError
 from envgen.sources.network import Network
 from envgen.workflows.lock import relock
 from envgen.workspace import Workspace

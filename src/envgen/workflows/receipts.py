@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from envgen import __version__
-from envgen.runtime.files import cache_dir, digest_of, read_json, write_json
+from envgen.runtime.base.files import cache_dir, digest_of, read_json, write_json
 from envgen.workflows.request import Request
 from envgen.workspace import Workspace
 

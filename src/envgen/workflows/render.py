@@ -32,9 +32,9 @@ def render_for_create(
 
 def _has_local_packages(lock: Lock) -> bool:
     """Whether any file of a whole tree could make the prefix stale."""
-    packages = [p for locked in lock.platforms.values() for p in locked.every_pip_package()]
+    packages = [p for locked in lock.variants.values() for p in locked.every_pip_package()]
     return any(p.path or p.find_links for p in packages) or any(
-        locked.builds for locked in lock.platforms.values()
+        locked.builds for locked in lock.variants.values()
     )
 
 

@@ -15,8 +15,8 @@ import zlib
 from pathlib import Path
 from typing import IO, Callable, Iterator, NamedTuple
 
-from ..errors import EnvgenError
-from ..files import TEMP_SUFFIX, is_inside, remove_path
+from ..base.errors import EnvgenError
+from ..base.files import TEMP_SUFFIX, is_inside, remove_path
 
 
 class _Member(NamedTuple):

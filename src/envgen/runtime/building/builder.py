@@ -7,9 +7,9 @@ import shutil
 from pathlib import Path
 from typing import Any, Mapping
 
-from .. import folder_locks, secrets
-from ..errors import EnvgenError, InputError
-from ..files import cache_dir, digest_of, file_digest, remove_path, replacing
+from ..base import folder_locks, secrets
+from ..base.errors import EnvgenError, InputError
+from ..base.files import cache_dir, digest_of, file_digest, remove_path, replacing
 from . import cmake, edits, sources, steps, tools, wheels
 from .toolbox import Toolbox
 from .tools import require_tools

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping
 
-from ..errors import EnvgenError
-from ..files import remove_path, write_atomic
+from ..base.errors import EnvgenError
+from ..base.files import remove_path, write_atomic
 
 _CACHE = "CMakeCache.txt"
 

@@ -7,9 +7,9 @@ import shutil
 from pathlib import Path
 from typing import Any, Mapping
 
-from .. import process
-from ..errors import EnvgenError
-from ..files import is_inside, replacing
+from ..base import process
+from ..base.errors import EnvgenError
+from ..base.files import is_inside, replacing
 
 
 def apply_patch(patch: Path, tree: Path) -> None:

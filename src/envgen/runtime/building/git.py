@@ -6,9 +6,9 @@ import os
 import re
 from pathlib import Path
 
-from .. import process, secrets
-from ..errors import EnvgenError, InputError
-from ..files import is_inside, remove_path
+from ..base import process, secrets
+from ..base.errors import EnvgenError, InputError
+from ..base.files import is_inside, remove_path
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # Git sets these for its hooks, and they would point every command at the user's own repository.

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Iterator
 
-from ..errors import InputError
+from ..base.errors import InputError
 
 GIB = 1 << 30
 

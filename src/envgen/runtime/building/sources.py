@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 from typing import Any, Mapping
 
-from .. import folder_locks
-from ..errors import EnvgenError
-from ..files import cache_dir, digest_of, file_digest, remove_path
+from ..base import folder_locks
+from ..base.errors import EnvgenError
+from ..base.files import cache_dir, digest_of, file_digest, remove_path
 from . import tools
 from .archives import unpack
 from .git import fetch_git

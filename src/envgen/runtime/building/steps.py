@@ -9,11 +9,11 @@ import textwrap
 from pathlib import Path
 from typing import IO, Any, Mapping
 
-from .. import process
-from ..diagnosis import diagnose
-from ..errors import EnvgenError
-from ..prefix import Prefix
-from ..secrets import redact
+from ..base import process
+from ..base.errors import EnvgenError
+from ..base.secrets import redact
+from ..diagnosis.matching import diagnose
+from ..model.prefix import Prefix
 from . import cmake, output
 from .git import REPOSITORY_VARIABLES
 from .jobs import job_count

@@ -8,8 +8,8 @@ import shutil
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
 
-from .. import process
-from ..errors import EnvgenError
+from ..base import process
+from ..base.errors import EnvgenError
 from .wheels import requirement_name
 
 

@@ -8,9 +8,9 @@ import stat
 from pathlib import Path
 from typing import Iterator
 
-from ..errors import InputError
-from ..files import cache_dir, digest_of, file_digest
-from ..prefix import META
+from ..base.errors import InputError
+from ..base.files import cache_dir, digest_of, file_digest
+from ..model.prefix import META
 
 _NOT_SOURCE = (".git", ".hg", ".svn", ".envgen", "__pycache__", ".DS_Store")
 # A folder that holds one of these was made by a tool. It may be envgen's own output.

@@ -8,9 +8,9 @@ import zipfile
 from pathlib import Path
 from typing import Any, Mapping
 
-from ..errors import EnvgenError
-from ..inventory import canonical
-from ..prefix import Prefix
+from ..base.errors import EnvgenError
+from ..install.inventory import canonical
+from ..model.prefix import Prefix
 
 _PLATFORM_TAGS = {
     "linux-64": r".*linux.*_x86_64",

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
-from ..files import is_inside, read_json, remove_path, write_json
+from ..base.files import is_inside, read_json, remove_path, write_json
 from . import cmake
 from .trees import manifest
 

@@ -11,9 +11,9 @@ import sys
 from pathlib import Path
 from typing import Any, Mapping
 
-from . import process
-from .child import ENTRY
-from .errors import InputError
+from ..base import process
+from ..base.child import ENTRY
+from ..base.errors import InputError
 from .node import node_name, run_node
 
 # Launchers merge the tasks' output, label it and cut long lines. So a message travels in numbered
@@ -72,7 +72,7 @@ def launch(
         if not received and re.search(r"queued|waiting|allocated", line, re.I):
             print(line, file=sys.stderr, flush=True)
 
-    command = [*split_command(launcher), str(python), str(ENTRY), "launcher", _encode(order)]
+    command = [*split_command(launcher), str(python), str(ENTRY), "checks.launcher", _encode(order)]
     try:
         # No time limit: the queue may be long, and each task limits its own checks.
         result = process.run(command, env=env, on_line=collect)

@@ -106,7 +106,7 @@ def _script(job: dict[str, Any], record: Record) -> None:
 
 
 def _kernel(job: dict[str, Any], record: Record) -> None:
-    kernel = importlib.import_module(f"{__package__}.kernels.{job['module']}")
+    kernel = importlib.import_module(f"{__package__}.frameworks.{job['module']}")
     if job.get("call"):
         record(notes=getattr(kernel, job["call"])())
         return
@@ -120,13 +120,13 @@ def _kernel(job: dict[str, Any], record: Record) -> None:
 
 
 def _nvidia(job: dict[str, Any], record: Record) -> None:
-    from . import drivers
+    from ..machine import drivers
 
     record(facts=drivers.nvidia())
 
 
 def _opencl(job: dict[str, Any], record: Record) -> None:
-    from . import drivers
+    from ..machine import drivers
 
     record(facts=drivers.opencl(job["library"]))
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from .files import write_atomic
+from ..base.files import write_atomic
 
 
 class Hook(NamedTuple):

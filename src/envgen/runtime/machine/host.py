@@ -85,7 +85,7 @@ def _emulator() -> str | None:
 
 def _ask(job: dict[str, str], env: Mapping[str, str]) -> tuple[Any, str | None]:
     """A driver's answer, or why there was none."""
-    from .child import clean_environ, run_job
+    from ..base.child import clean_environ, run_job
 
     done = run_job(sys.executable, job, clean_environ(env), DRIVER_SECONDS)
     if "facts" in done:

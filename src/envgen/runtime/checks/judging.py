@@ -5,8 +5,8 @@ from __future__ import annotations
 import signal
 from typing import Any, Mapping
 
-from .diagnosis import Diagnosis, blames_host, diagnose, explain, relevant_end
-from .secrets import redact
+from ..base.secrets import redact
+from ..diagnosis.matching import Diagnosis, blames_host, diagnose, explain, relevant_end
 
 Facts = Mapping[str, Any]
 

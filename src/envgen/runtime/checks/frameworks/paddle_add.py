@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import paddle
 
-from ..devices import Device, compare, operands
-from ..host import cpu_name
+from ...machine.host import cpu_name
+from .devices import Device, compare, operands
 
 
 def find_devices(wanted: str) -> list[Device]:

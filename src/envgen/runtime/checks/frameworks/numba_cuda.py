@@ -10,7 +10,7 @@ import numba
 import numpy
 from numba import cuda
 
-from ..devices import Device, compare, operands
+from .devices import Device, compare, operands
 
 THRESHOLD = 50
 

@@ -9,10 +9,10 @@ import struct
 from pathlib import Path
 from typing import Any, Iterable, Mapping
 
-from . import process
-from .errors import EnvgenError
-from .files import file_digest, is_inside, replacing
-from .prefix import Prefix
+from ..base import process
+from ..base.errors import EnvgenError
+from ..base.files import file_digest, is_inside, replacing
+from ..model.prefix import Prefix
 
 _PT_DYNAMIC, _DT_RPATH = 2, 15
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Mapping
 
-from .errors import EXIT_FAILED, EXIT_UNPROVEN
+from ..base.errors import EXIT_FAILED, EXIT_UNPROVEN
 
 Report = Mapping[str, Any]
 

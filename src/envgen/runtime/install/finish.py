@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
-from . import process
-from .activation import activated_environ, install_scripts
-from .errors import EnvgenError
-from .files import remove_path
-from .host import host_platform
+from ..activation.environ import activated_environ, install_scripts
+from ..base import process
+from ..base.errors import EnvgenError
+from ..base.files import remove_path
+from ..machine.host import host_platform
+from ..model.prefix import FINISHING, LIBRARY_LINKS, READY, Prefix
 from .inventory import find_drift, pip_distributions
-from .prefix import FINISHING, LIBRARY_LINKS, READY, Prefix
 
 
 def finish(

@@ -1,12 +1,14 @@
 """URLs that hold `${VAR}` references, which are expanded only at the moment of use."""
 
+from __future__ import annotations
+
 import os
 import re
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from envgen.runtime import secrets
-from envgen.runtime.errors import InputError
+from . import secrets
+from .errors import InputError
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)")
 _USERINFO = re.compile(r"(?<=://)([^/@\s]*)@")

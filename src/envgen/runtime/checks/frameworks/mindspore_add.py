@@ -5,9 +5,9 @@ from __future__ import annotations
 import mindspore
 from mindspore import context, ops
 
-from .. import drivers
-from ..devices import Device, compare, operands
-from ..host import cpu_name
+from ...machine import drivers
+from ...machine.host import cpu_name
+from .devices import Device, compare, operands
 
 
 def find_devices(wanted: str) -> list[Device]:

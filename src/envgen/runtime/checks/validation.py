@@ -8,17 +8,17 @@ import time
 from pathlib import Path
 from typing import Any, Mapping
 
-from .activation import activated_environ
-from .child import clean_environ
-from .diagnosis import diagnose, explain
-from .files import write_json
-from .host import basic_facts, host_platform
-from .inventory import find_drift
+from ..activation.environ import activated_environ
+from ..base.child import clean_environ
+from ..base.files import write_json
+from ..base.secrets import redact, register_environment
+from ..diagnosis.matching import diagnose, explain
+from ..install.inventory import find_drift
+from ..machine.host import basic_facts, host_platform
+from ..model.prefix import Prefix
 from .judging import judge, row
 from .launcher import launch
 from .node import run_node
-from .prefix import Prefix
-from .secrets import redact, register_environment
 
 
 def validate(

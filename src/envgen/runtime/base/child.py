@@ -16,7 +16,7 @@ from typing import Any, Mapping
 from . import process
 from .files import read_json, remove_path
 
-ENTRY = Path(os.path.abspath(__file__)).with_name("entry.py")
+ENTRY = Path(os.path.abspath(__file__)).parents[1]
 _KEPT_CHARACTERS = 40000
 
 
@@ -66,7 +66,7 @@ def _start(
     python: Path | str, job_file: Path, work: Path, env: Mapping[str, str], timeout: float
 ) -> process.Result:
     def in_fork() -> None:
-        from . import probe
+        from ..checks import probe
 
         os.chdir(work)
         code = probe.main(str(job_file))
@@ -75,7 +75,9 @@ def _start(
         os._exit(code)
 
     try:
-        return process.run([python, ENTRY, "probe", job_file], env=env, cwd=work, timeout=timeout)
+        return process.run(
+            [python, ENTRY, "checks.probe", job_file], env=env, cwd=work, timeout=timeout
+        )
     except process.CannotStart as error:
         if error.errno != errno.ENOEXEC or not os.path.samefile(python, sys.executable):
             return process.Result(127, error.message)

@@ -9,12 +9,12 @@ import tempfile
 from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
-from . import process
-from .errors import EnvgenError, UnprovenError
-from .files import file_digest
-from .host import host_platform
+from ..base import process
+from ..base.errors import EnvgenError, UnprovenError
+from ..base.files import file_digest
+from ..machine.host import host_platform
+from ..model.prefix import INSTALLING, Prefix
 from .inventory import find_drift
-from .prefix import INSTALLING, Prefix
 
 SUMS_NAME = "SHA256SUMS"
 PACKED = "packages"
@@ -48,7 +48,7 @@ class Installer:
                 "use the install script beside this file",
             )
         if plan["builds"]:
-            from .building.builder import require_tools
+            from ..building.builder import require_tools
 
             require_tools(plan["builds"], prefix.program_dirs)
         if plan["kind"] == "venv":
@@ -72,7 +72,7 @@ class Installer:
     def build_wheels(self, prefix: Prefix | None) -> Iterator[Path]:
         if not self.plan["builds"]:
             return
-        from .building.builder import Toolbox, build_wheel
+        from ..building.builder import Toolbox, build_wheel
 
         self._require_fitting_python()
         toolbox = Toolbox(
@@ -191,7 +191,7 @@ class Installer:
         pip = [str(packed / "pip")] if packed else ["-m", "pip"]
         result = process.run([self.python, *pip, *arguments], env=env, cwd=self.folder)
         if result.code:
-            from .diagnosis import diagnose
+            from ..diagnosis.matching import diagnose
 
             why = diagnose(result.output, self.plan)
             raise EnvgenError(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from .errors import EnvgenError, InputError
-from .files import read_json, remove_path, write_atomic, write_json
+from ..base.errors import EnvgenError, InputError
+from ..base.files import read_json, remove_path, write_atomic, write_json
 
 META = "envgen-meta"
 # As deep as lib/, so that a library's own "$ORIGIN/../lib" still finds its neighbours.

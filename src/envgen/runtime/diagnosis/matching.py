@@ -16,7 +16,7 @@ import re
 from pathlib import Path
 from typing import Any, Dict, Mapping
 
-from .process import tail
+from ..base.process import tail
 
 Diagnosis = Dict[str, str]
 Facts = Mapping[str, Any]

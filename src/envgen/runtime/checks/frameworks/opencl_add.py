@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 import pyopencl as cl
 
-from ..devices import KINDS, Device, compare, operands
+from .devices import KINDS, Device, compare, operands
 
 SIZE = 50000
 SOURCE = """

@@ -9,8 +9,8 @@ import re
 from pathlib import Path
 from typing import Any, Iterator, Mapping, NamedTuple
 
-from .files import file_digest, read_json
-from .prefix import Prefix
+from ..base.files import file_digest, read_json
+from ..model.prefix import Prefix
 
 _SEEDS = ("pip", "setuptools", "wheel")  # `python -m venv` puts these in
 _METADATA = re.compile(r"(?:.*/)?site-packages/([^/]+\.(?:dist-info|egg-info))(?:/|$)")

@@ -7,12 +7,12 @@ import platform
 from pathlib import Path
 from typing import Any, Iterator, Mapping
 
-from . import host
-from .activation import activated_environ
-from .child import clean_environ, run_job
-from .errors import EnvgenError
-from .kernels import KERNELS
-from .prefix import Prefix
+from ..activation.environ import activated_environ
+from ..base.child import clean_environ, run_job
+from ..base.errors import EnvgenError
+from ..machine import host
+from ..model.prefix import Prefix
+from .frameworks import KERNELS
 
 _START_SECONDS = 120
 

@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 from typing import Callable, Mapping
 
-from . import process
-from .activation_state import undone
-from .errors import EnvgenError
-from .files import read_json, write_atomic
-from .prefix import Prefix
+from ..base import process
+from ..base.errors import EnvgenError
+from ..base.files import read_json, write_atomic
+from ..model.prefix import Prefix
+from .state import undone
 
 # Last in conda's order, so that the recipe wins over the packages' scripts.
 SCRIPT_STEM = "zz_envgen"

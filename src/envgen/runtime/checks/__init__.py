@@ -1,0 +1,1 @@
+"""Runs the checks in a prefix, and judges them."""
