@@ -9,6 +9,8 @@ from envgen.recipe.load import load_recipe
 from envgen.recipe.model import Recipe
 from envgen.rendering import render as rendering
 from envgen.runtime.base.errors import EnvgenError, InputError
+from envgen.runtime.base.records import to_json
+from envgen.runtime.checks.validation import CheckOptions
 from envgen.sources.network import Network
 from envgen.validating import run as validating
 from envgen.workflows import create as creating
@@ -72,7 +74,8 @@ def create(
         launcher=launcher,
         may_skip_render=not isinstance(target, Recipe),
     )
-    return creating.create(Workspace(target, out, prefix), request)
+    report = creating.create(Workspace(target, out, prefix), request)
+    return dict(to_json(report)) if report else None
 
 
 def validate(
@@ -85,6 +88,5 @@ def validate(
     files: bool = False,
 ) -> dict[str, Any]:
     """Run the checks and return the report. A failed verdict is a result, not an exception."""
-    return validating.validate(
-        Workspace(target, out, prefix), validating.CheckOptions(launcher, all_devices, files)
-    )
+    options = CheckOptions(launcher, all_devices, files)
+    return dict(to_json(validating.validate(Workspace(target, out, prefix), options)))

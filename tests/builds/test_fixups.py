@@ -8,6 +8,7 @@ from harness.tools import need
 from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.base.files import file_digest
 from envgen.runtime.install.fixups import apply_fixups
+from envgen.runtime.model.plan import Fixup
 from envgen.runtime.model.prefix import Prefix
 
 pytestmark = pytest.mark.usefixtures("patchelf")
@@ -25,7 +26,7 @@ def install(project, *link_options):
 
 
 def fixup(file="pkg/*", add_needed=("libatomic.so.1",), rpath=()):
-    return [{"file": file, "add_needed": list(add_needed), "rpath": list(rpath)}]
+    return [Fixup(file, tuple(add_needed), tuple(rpath))]
 
 
 def test_a_fixup_can_be_repeated_and_leaves_the_cache_alone(project):

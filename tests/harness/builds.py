@@ -10,8 +10,10 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.records import from_json, to_json
 from envgen.runtime.building.builder import Toolbox, build_wheel
 from envgen.runtime.building.sources import tree_digest
+from envgen.runtime.model.plan import Build, Edit, Plan
 from harness.project import THIS_PYTHON, Project
 from harness.tools import need
 
@@ -44,8 +46,7 @@ class Bench(Project):
         self.source = self.write("src/demo.py", "VALUE = 'original'\n").parent
         self.write("src/pack.py", PACK_SCRIPT)
         self.said, self.progress, self.downloads = [], [], 0
-        self.plan = {"platform": "linux-64", "kind": "venv", "python": THIS_PYTHON}
-        self.plan.update(name="demo", conda={}, pip=[], builds=[])
+        self.plan = Plan("demo", "linux-64", "venv", THIS_PYTHON, "", (), {}, *[()] * 7)
         self.toolbox = Toolbox(
             python=Path(sys.executable),
             prefix=path / "the prefix",
@@ -59,11 +60,12 @@ class Bench(Project):
 
     def _download(self, source, file):
         self.downloads += 1
-        urllib.request.urlretrieve(source["url"], file)
+        urllib.request.urlretrieve(source.url, file)
 
     def build(self, *steps, **keys):
         build = {
             "name": "demo",
+            "origin": "",
             "source": {"path": "src", "sha256": tree_digest(self.source)},
             "steps": [s if isinstance(s, dict) else {"run": s, "folder": "."} for s in steps],
             **{key: [] for key in ("tools", "packages", "patches", "edits")},
@@ -72,7 +74,7 @@ class Bench(Project):
             "memory_per_job": 0.01,
             **keys,
         }
-        return build_wheel(build, self.plan, self.path, self.toolbox)
+        return build_wheel(from_json(Build, to_json(build)), self.plan, self.path, self.toolbox)
 
     def failure(self, *steps, **keys):
         with pytest.raises(EnvgenError) as caught:
@@ -88,7 +90,7 @@ class Bench(Project):
 
 
 def edit(file, anchor, text, action="replace", count=1):
-    return {"file": file, "anchor": anchor, "count": count, "action": action, "text": text}
+    return Edit(file, anchor, count, action, text)
 
 
 def git(folder, *arguments):

@@ -122,7 +122,7 @@ def test_check_sees_an_address_file_that_lags_behind_the_lock(rendered, server):
 
 def test_a_checkout_that_changed_the_line_ends_is_no_hand_edit(rendered):
     for path in rendered.output().parent.rglob("*.*"):
-        if path.is_file():
+        if path.is_file() and path.suffix != ".zip":  # git leaves a binary file alone
             path.write_bytes(path.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
     rendered.envgen("render", "demo", "--check")
     rendered.envgen("render", "demo")

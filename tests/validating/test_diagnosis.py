@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from envgen.runtime.diagnosis.matching import blames_host, diagnose, signatures
+from envgen.runtime.model.host import Gpu, Host, Nvidia, OpenclDriver
+from envgen.runtime.model.plan import RecipeFacts
 
 # Model-labelled: each error line with the id that it must get.
 _TABLE = Path(__file__).with_name("failure_lines.tsv").read_text("utf-8")
@@ -26,19 +28,19 @@ HEALTHY = """
 
 
 def plan(conda=(), pip=()):
-    return {"name": "demo", "kind": "conda" if conda else "venv", "conda": conda, "pip": pip}
+    return RecipeFacts("demo", "conda" if conda else "venv", set(conda), bool(pip))
 
 
 @pytest.mark.parametrize(("expected", "line"), LINES)
 def test_each_line_gets_its_signature(expected, line):
     for packages in (None, plan(pip=["numpy"]), plan(conda=["numpy"])):
         found = diagnose(f"{HEALTHY}\x1b[31m{line}\x1b[0m\r\nmake: *** [all] Error 2\n", packages)
-        assert found["id"] == expected
-        assert "{" not in found["cause"] + found["fix"]
+        assert found.id == expected
+        assert "{" not in found.cause + found.fix
 
 
 def test_every_unconditional_signature_has_a_line():
-    matched = {s["id"] for s in signatures() if "match" in s and "when" not in s}
+    matched = {s.id for s in signatures() if s.match and not s.when}
     assert matched == {name for name, _ in LINES}
     assert len(matched) >= 40
 
@@ -49,7 +51,7 @@ def test_healthy_output_matches_nothing():
 
 @given(st.text(), st.sampled_from(LINES))
 def test_text_around_a_line_changes_nothing(noise, case):
-    assert diagnose(f"{noise}\n{case[1]}\n{noise}")["id"] == case[0]
+    assert diagnose(f"{noise}\n{case[1]}\n{noise}").id == case[0]
 
 
 def test_a_wrapped_error_is_found_by_its_first_cause():
@@ -59,7 +61,7 @@ def test_a_wrapped_error_is_found_by_its_first_cause():
         ModuleNotFoundError: No module named 'paddle.base.libpaddle'
         NameError: name 'libpaddle' is not defined
     """
-    assert diagnose(log)["id"] == "openssl-1.1-missing"
+    assert diagnose(log).id == "openssl-1.1-missing"
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_a_wrapped_error_is_found_by_its_first_cause():
     ],
 )
 def test_the_fix_goes_where_the_package_comes_from(packages, place):
-    assert f"add `numpy<2` to {place}" in diagnose("_ARRAY_API not found", packages)["fix"]
+    assert f"add `numpy<2` to {place}" in diagnose("_ARRAY_API not found", packages).fix
 
 
 @pytest.mark.parametrize(
@@ -85,16 +87,16 @@ def test_the_fix_goes_where_the_package_comes_from(packages, place):
     ],
 )
 def test_who_is_to_blame_for_no_opencl_platform(conda, devices, expected, excused):
-    host = {"opencl": [{"devices": devices}]}
+    host = Host("linux-64", opencl=(OpenclDriver("libdriver.so", devices),))
     found = diagnose(NO_PLATFORM, plan(conda), host)
-    assert (found["id"], blames_host(found, host)) == (expected, excused)
+    assert (found.id, blames_host(found, host)) == (expected, excused)
 
 
 def test_a_host_with_a_gpu_is_not_blamed_and_fits_the_fix():
-    host = {"nvidia": {"cuda": "12.2", "gpus": [{"name": "V100", "capability": "7.0"}]}}
+    host = Host("linux-64", nvidia=Nvidia(None, "12.2", (Gpu("V100", "7.0"),)))
     for line in ("libcuda.so.1: cannot open shared object file", "CUDA_ERROR_NO_DEVICE"):
         assert not blames_host(diagnose(line, None, host), host)
-    assert "cuda-version<=12.2" in diagnose("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", None, host)["fix"]
+    assert "cuda-version<=12.2" in diagnose("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", None, host).fix
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])

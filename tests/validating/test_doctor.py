@@ -8,6 +8,7 @@ from harness.native import need_host_opencl, need_no_nvidia_driver
 from envgen.locking.model import CondaPackage, PipPackage, PlatformLock
 from envgen.recipe.load import load_recipe
 from envgen.validating.doctor import examine
+from envgen.validating.hostfile import read_host
 
 H100 = {"name": "H100", "capability": "9.0"}
 V100 = {"name": "V100", "capability": "7.0"}
@@ -90,6 +91,7 @@ def levels(project, recipe, host, conda=(), pip=()):
     packages = tuple(CondaPackage(name=name, version=version, **same) for name, version in conda)
     wheels = tuple(PipPackage(name=file.split("-")[0], file=file) for file in pip)
     lock = PlatformLock(inputs={}, python="3.12.0", conda=packages, pip=wheels)
+    host = host and read_host(project.write("host.json", json.dumps(host)))
     return {finding.subject: finding for finding in examine(variant, lock, host)}
 
 

@@ -55,7 +55,7 @@ def test_an_empty_driver_file(project, tmp_path):
 def test_a_driver_that_hangs(tmp_path, monkeypatch):
     monkeypatch.setattr(host, "DRIVER_SECONDS", 1)
     env = {**os.environ, **stand_in_driver(tmp_path, 'system("sleep 600")')}
-    assert "no answer" in host.nvidia_facts(env)["error"]
+    assert "no answer" in host.nvidia_facts(env).error
 
 
 def test_broken_opencl_drivers_do_not_hide_a_good_one(project, tmp_path):

@@ -12,9 +12,10 @@ def host() -> None:
     """Print this machine's facts as JSON."""
     import json
 
+    from envgen.runtime.base.records import to_json
     from envgen.validating.hostfile import describe_host
 
-    print(json.dumps(describe_host(), indent=2))
+    print(json.dumps(to_json(describe_host()), indent=2))
 
 
 def doctor(
@@ -33,12 +34,13 @@ def doctor(
 
     from envgen.runtime.base.errors import EXIT_UNPROVEN
     from envgen.validating.doctor import examine_target
+    from envgen.validating.findings import all_fit
     from envgen.validating.hostfile import read_host
     from envgen.workspace import Workspace
 
     workspace = Workspace(target, out, prefix)
     findings = examine_target(workspace, read_host(host_file) if host_file else None, offline)
-    fits = all(finding.level != "problem" for finding in findings)
+    fits = all_fit(findings)
     if as_json:
         print(json.dumps({"fits": fits, "findings": [f._asdict() for f in findings]}, indent=2))
     else:
@@ -65,8 +67,9 @@ def explain(
     """Give the cause and the fix of the failure in any log."""
     import json
 
+    from envgen.runtime.base.records import to_json
     from envgen.validating.logs import explain_log, worded
     from envgen.workspace import Workspace
 
     found = explain_log(log, Workspace(target, out, prefix) if target else None)
-    print(json.dumps(found, indent=2) if as_json else worded(found))
+    print(json.dumps(to_json(found), indent=2) if as_json else worded(found))

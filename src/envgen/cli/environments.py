@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -12,8 +12,9 @@ from envgen.cli.options import (
     Json,
     Junit,
     Launcher,
+    Locked,
     Offline,
-    Out,
+    Places,
     Platform,
     PrefixOption,
     Target,
@@ -22,73 +23,66 @@ from envgen.cli.options import (
 from envgen.runtime.base.errors import InputError
 from envgen.support import ui
 
+if TYPE_CHECKING:
+    from envgen.runtime.model.report import Report
 
-def create(
-    target: Target,
-    locked: Annotated[bool, flag("--locked", "Refuse a stale or missing lock.")] = False,
-    no_validate: Annotated[bool, flag("--no-validate", "Install, but run no check.")] = False,
+
+class Installing(NamedTuple):
+    locked: Locked = False
+    no_validate: Annotated[bool, flag("--no-validate", "Install, but run no check.")] = False
     dry_run: Annotated[
         bool, flag("--dry-run", "Show the plan and the download size; change nothing.")
-    ] = False,
-    platform: Platform = None,
+    ] = False
+    platform: Platform = None
     python: Annotated[
         str | None, typer.Option("--python", metavar="PATH", help="The interpreter for a venv.")
-    ] = None,
-    launcher: Launcher = None,
-    all_devices: AllDevices = False,
-    as_json: Json = False,
-    junit: Junit = None,
-    force: Force = False,
-    offline: Offline = False,
-    out: Out = None,
-    prefix: PrefixOption = None,
-) -> None:
+    ] = None
+    force: Force = False
+    offline: Offline = False
+
+
+class Checking(NamedTuple):
+    launcher: Launcher = None
+    all_devices: AllDevices = False
+    as_json: Json = False
+    junit: Junit = None
+
+
+Files = Annotated[bool, flag("--files", "Also compare every installed file with its hash.")]
+
+
+def create(installing: Installing, checking: Checking, places: Places) -> None:
     """Render, install exactly the lock, and prove that it computes."""
-    from envgen.support.text import shown
-    from envgen.workflows.receipts import install_receipt, render_receipt
-    from envgen.workflows.request import Request
-    from envgen.workspace import Workspace
-
-    if (no_validate or dry_run) and (as_json or junit):
-        raise InputError("--json and --junit give the checks' report, and no check would run")
-    workspace = Workspace(target, out, prefix)
-    request = Request(
-        platform, locked, not no_validate, force, offline, python, launcher, all_devices
-    )
-    if (
-        no_validate
-        and not dry_run
-        and render_receipt(workspace).holds()
-        and install_receipt(workspace, request).holds()
-    ):
-        ui.say(f"Nothing to change in {shown(workspace.prefix.path)}")
-        return
     from envgen.workflows import create as workflow
+    from envgen.workflows.request import Request
 
-    if dry_run:
-        print(workflow.dry_run(workspace, request))
-    elif report := workflow.create(workspace, request):
-        _conclude(report, as_json, junit)
+    if (installing.no_validate or installing.dry_run) and (checking.as_json or checking.junit):
+        raise InputError("--json and --junit give the checks' report, and no check would run")
+    request = Request(
+        platform=installing.platform,
+        locked=installing.locked,
+        validate=not installing.no_validate,
+        force=installing.force,
+        offline=installing.offline,
+        python=installing.python,
+        launcher=checking.launcher,
+        all_devices=checking.all_devices,
+    )
+    if installing.dry_run:
+        from envgen.workflows.dry_run import dry_run
+
+        print(dry_run(places.workspace(), request))
+    elif report := workflow.create(places.workspace(), request):
+        _print_report(report, checking.as_json, checking.junit)
 
 
-def validate(
-    target: Target,
-    as_json: Json = False,
-    junit: Junit = None,
-    files: Annotated[
-        bool, flag("--files", "Also compare every installed file with its hash.")
-    ] = False,
-    launcher: Launcher = None,
-    all_devices: AllDevices = False,
-    out: Out = None,
-    prefix: PrefixOption = None,
-) -> None:
+def validate(checking: Checking, places: Places, files: Files = False) -> None:
     """Run the checks in an existing environment."""
+    from envgen.runtime.checks.validation import CheckOptions
     from envgen.validating import run
-    from envgen.workspace import Workspace
 
-    options = run.CheckOptions(launcher, all_devices, files)
-    _conclude(run.validate(Workspace(target, out, prefix), options), as_json, junit)
+    options = CheckOptions(checking.launcher, checking.all_devices, files)
+    _print_report(run.validate(places.workspace(), options), checking.as_json, checking.junit)
 
 
 def remove(target: Target, prefix: PrefixOption = None) -> None:
@@ -103,17 +97,13 @@ def remove(target: Target, prefix: PrefixOption = None) -> None:
     )
 
 
-def _conclude(result: dict[str, Any], as_json: bool, junit: Path | None) -> None:
-    import json
-
+def _print_report(report: "Report", as_json: bool, junit: Path | None) -> None:
     from envgen.runtime.base.files import write_atomic
-    from envgen.runtime.checks import report
+    from envgen.runtime.checks import formats
 
     print(
-        json.dumps(result, indent=2)
-        if as_json
-        else report.table(result, ui.wants_colour(sys.stdout))
+        formats.as_json(report) if as_json else formats.table(report, ui.wants_colour(sys.stdout))
     )
     if junit:
-        write_atomic(junit, report.junit(result))
-    raise typer.Exit(report.exit_code(result))
+        write_atomic(junit, formats.junit(report))
+    raise typer.Exit(report.exit_code)

@@ -1,19 +1,17 @@
 """Registers the commands, and is the one place that prints an error and picks the exit code."""
 
-import functools
 import gc
 import importlib
-import inspect
 import io
 import os
 import signal
 import sys
-from collections.abc import Callable
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from envgen import __version__
+from envgen.cli.groups import for_typer
 from envgen.runtime.base import secrets
 from envgen.runtime.base.errors import EXIT_FAILED, EXIT_INTERRUPTED, EnvgenError, from_os_error
 from envgen.support import ui
@@ -38,13 +36,6 @@ COMMANDS = {
     "pack": ("offline", "pack"),
     "cache": ("offline", "cache"),
 }
-_Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only results and errors.")]
-_Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Also print what the tools say.")]
-
-
-def _set_verbosity(quiet: bool, verbose: bool) -> None:
-    if quiet or verbose:
-        ui.level = ui.VERBOSE if verbose else ui.QUIET
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,33 +51,11 @@ def _top(
             "--version", help="Print the version.", callback=_print_version, is_eager=True
         ),
     ] = False,
-    quiet: _Quiet = False,
-    verbose: _Verbose = False,
 ) -> None:
     """Build reproducible compute environments, and prove that they work.
 
     Start with: envgen create pyopencl-cpu
     """
-    _set_verbosity(quiet, verbose)
-
-
-def _with_verbosity(command: Callable[..., None]) -> Callable[..., None]:
-    """People put -q and -v after the command as often as before it."""
-
-    @functools.wraps(command)
-    def wrapped(*, quiet: bool, verbose: bool, **arguments: Any) -> None:
-        _set_verbosity(quiet, verbose)
-        command(**arguments)
-
-    signature = inspect.signature(command)
-    added = {"quiet": _Quiet, "verbose": _Verbose}
-    extra = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=kind)
-        for name, kind in added.items()
-    ]
-    wrapped.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *extra])  # type: ignore[attr-defined]
-    wrapped.__annotations__ = {**command.__annotations__, **added}
-    return wrapped
 
 
 def build_app(only: str | None = None) -> typer.Typer:
@@ -98,11 +67,11 @@ def build_app(only: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
         epilog="Exit: 0 done or proven, 1 failed, 2 bad input, 3 unproven on this machine.",
     )
-    app.callback()(_top)
+    app.callback()(for_typer(_top))
     for name, (module, function) in COMMANDS.items():
         if only in (None, name):
             command = getattr(importlib.import_module(f"envgen.cli.{module}"), function)
-            app.command(name)(_with_verbosity(command))
+            app.command(name)(for_typer(command))
     return app
 
 

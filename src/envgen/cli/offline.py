@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Json, Offline, Out, Platform, Target, flag
+from envgen.cli.options import Json, Locked, Offline, Out, Platform, Target
 from envgen.runtime.base.errors import InputError
 from envgen.support import ui
 
@@ -16,7 +16,7 @@ def pack(
         Path, typer.Option("--output", "-o", metavar="FILE", help="The tar archive to write.")
     ],
     platform: Platform = None,
-    locked: Annotated[bool, flag("--locked", "Refuse a stale or missing lock.")] = False,
+    locked: Locked = False,
     offline: Offline = False,
     out: Out = None,
 ) -> None:

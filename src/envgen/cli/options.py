@@ -1,9 +1,12 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
+
+if TYPE_CHECKING:
+    from envgen.workspace import Workspace
 
 
 def _complete_target(incomplete: str) -> list[str]:
@@ -12,7 +15,7 @@ def _complete_target(incomplete: str) -> list[str]:
     return [name for name in known_recipes() if name.startswith(incomplete)]
 
 
-def flag(name: str, help: str) -> Any:
+def flag(name: str, help: str) -> object:
     """An option that is off unless given, with no --no-... twin."""
     return typer.Option(name, help=help)
 
@@ -39,6 +42,7 @@ PrefixOption = Annotated[
 Offline = Annotated[bool, flag("--offline", "Use the caches alone, never the network.")]
 Refresh = Annotated[bool, flag("--refresh", "Fetch the indexes again, however fresh.")]
 Force = Annotated[bool, flag("--force", "Overwrite generated files that were edited by hand.")]
+Locked = Annotated[bool, flag("--locked", "Refuse a stale or missing lock.")]
 Platform = Annotated[
     str | None,
     typer.Option("--platform", metavar="PLATFORM", help="Such as win-64. Default: this machine's."),
@@ -56,3 +60,25 @@ Launcher = Annotated[
     ),
 ]
 AllDevices = Annotated[bool, flag("--all-devices", "Run each kernel on every GPU.")]
+
+
+class Places(NamedTuple):
+    target: Target
+    out: Out = None
+    prefix: PrefixOption = None
+
+    def workspace(self) -> "Workspace":
+        from envgen.workspace import Workspace
+
+        return Workspace(*self)
+
+
+class Selection(NamedTuple):
+    targets: Targets = None
+    every: All = False
+    out: Out = None
+
+    def workspaces(self) -> "list[Workspace]":
+        from envgen.workflows.targets import workspaces_of
+
+        return workspaces_of(self.targets or (), self.every, self.out)

@@ -1,6 +1,6 @@
 """The commands about recipes: `list`, `show` and `init`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,40 +11,20 @@ def list_targets(as_json: Json = False) -> None:
     """List the project's recipes and the bundled ones."""
     import json
 
-    from envgen.recipe.find import known_recipes
-    from envgen.recipe.load import load_recipe
-    from envgen.runtime.base.errors import EXIT_BAD_INPUT, InputError
-    from envgen.support import bundled, ui
+    from envgen.runtime.base.errors import EXIT_BAD_INPUT
+    from envgen.support import ui
     from envgen.support.table import aligned
+    from envgen.workflows import listing
 
-    rows: list[dict[str, Any]] = []
-    is_whole = True
-    for name, path in known_recipes().items():
-        try:
-            recipe = load_recipe(path)
-        except InputError as error:
-            ui.error(str(error))
-            is_whole = False
-            continue
-        source = "bundled" if path.parent == bundled.RECIPES else "project"
-        rows += [
-            {
-                "target": name,
-                "platform": variant.platform,
-                "kind": variant.kind,
-                "gpu": any(check.device == "gpu" for check in variant.smoke),
-                "source": source,
-                "description": recipe.description,
-            }
-            for variant in recipe.variants.values()
-        ]
-    columns = ("target", "platform", "source", "description")
-    print(
-        json.dumps(rows, indent=2)
-        if as_json
-        else aligned([columns, *([row[c] for c in columns] for row in rows)])
-    )
-    raise typer.Exit(0 if is_whole else EXIT_BAD_INPUT)
+    rows, errors = listing.list_targets()
+    for error in errors:
+        ui.error(str(error))
+    if as_json:
+        print(json.dumps([row._asdict() for row in rows], indent=2))
+    else:
+        cells = [(row.target, row.platform, row.source, row.description) for row in rows]
+        print(aligned([("target", "platform", "source", "description"), *cells]))
+    raise typer.Exit(EXIT_BAD_INPUT if errors else 0)
 
 
 def show(target: Target, as_json: Json = False) -> None:

@@ -17,7 +17,7 @@ from envgen.locking.model import PipPackage
 from envgen.recipe.model import Variant
 from envgen.runtime.base import process, urls
 from envgen.runtime.base.errors import EnvgenError
-from envgen.runtime.machine.host import host_platform
+from envgen.runtime.machine.platform import host_platform
 from envgen.runtime.model.prefix import Prefix
 from envgen.sources import http
 from envgen.sources.network import Network

@@ -2,7 +2,7 @@
 
 from envgen.recipe.model import Recipe, Variant
 from envgen.runtime.base.errors import InputError, UnprovenError
-from envgen.runtime.machine.host import host_platform
+from envgen.runtime.machine.platform import host_platform
 from envgen.runtime.model.key import VariantKey
 
 

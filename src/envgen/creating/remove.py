@@ -3,6 +3,7 @@
 from envgen.runtime.base.files import remove_path
 from envgen.runtime.base.folder_locks import exclusive
 from envgen.runtime.model.prefix import Prefix
+from envgen.runtime.model.state import INSTALLING, State
 from envgen.support import ui
 
 
@@ -13,7 +14,11 @@ def remove(prefix: Prefix) -> bool:
         if not prefix.path.exists():
             return False
         if prefix.owner_file.exists():
-            prefix.empty()
+            # The claim goes last, so that a removal which was cut short can be repeated.
+            prefix.save(State(stage=INSTALLING))
+            for entry in prefix.path.iterdir():
+                if entry != prefix.meta:
+                    remove_path(entry)
         remove_path(prefix.meta)
         remove_path(prefix.path)
         return True

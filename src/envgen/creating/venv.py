@@ -1,7 +1,6 @@
 """Gives a `kind: venv` prefix its Python."""
 
 import shutil
-from pathlib import Path
 
 from envgen.locking.linking import link_packages
 from envgen.locking.pythons import conda_forge_python, host_interpreter
@@ -11,7 +10,7 @@ from envgen.runtime.base import process
 from envgen.runtime.base.errors import EnvgenError, InputError
 from envgen.runtime.base.files import remove_path
 from envgen.runtime.checks.launcher import split_command
-from envgen.runtime.machine.host import host_platform
+from envgen.runtime.machine.platform import host_platform
 from envgen.runtime.model.prefix import Prefix
 from envgen.sources.network import Network
 from envgen.sources.uv import complaint, run_uv
@@ -19,22 +18,29 @@ from envgen.sources.uv import complaint, run_uv
 _VERSION = "import sys; print('%d.%d' % sys.version_info[:2])"
 
 
-def make_venv(
-    variant: Variant, prefix: Prefix, network: Network, python: Path | None, launcher: str | None
-) -> None:
-    version = str(variant.python)
+def _command(variant: Variant, python: str, launcher: str | None) -> list[str]:
     is_native = variant.platform == host_platform()
+    return [*([] if is_native or launcher is None else split_command(launcher)), python, "-I"]
+
+
+def require_version(variant: Variant, python: str, launcher: str | None) -> None:
+    command = [*_command(variant, python, launcher), "-c", _VERSION]
+    found = process.run(command, timeout=300, keep_stdout=True)
+    if (version := found.stdout.decode().strip()) != minor_version(str(variant.python)):
+        said = version or process.tail(found.output)
+        raise InputError(
+            f"--python: the recipe needs Python {variant.python}, but {python} says: {said}"
+        )
+
+
+def make_venv(
+    variant: Variant, prefix: Prefix, network: Network, python: str | None, launcher: str | None
+) -> None:
     if python:
-        start = [*([] if is_native or launcher is None else split_command(launcher)), str(python)]
-        found = process.run([*start, "-I", "-c", _VERSION], timeout=300, keep_stdout=True)
-        if found.stdout.decode().strip() != minor_version(version):
-            said = found.stdout.decode().strip() or process.tail(found.output)
-            raise InputError(
-                f"--python: the recipe needs Python {version}, but {python} says: {said}"
-            )
-        result = process.run([*start, "-I", "-m", "venv", "--without-pip", prefix.path])
-    elif is_native:
-        interpreter = host_interpreter(version, network)
+        start = _command(variant, python, launcher)
+        result = process.run([*start, "-m", "venv", "--without-pip", prefix.path])
+    elif variant.platform == host_platform():
+        interpreter = host_interpreter(str(variant.python), network)
         result = run_uv(
             network,
             ["venv", "--no-project", "--allow-existing", "--python", interpreter, prefix.path],

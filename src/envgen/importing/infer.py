@@ -18,20 +18,13 @@ from envgen.recipe.variant import (
     DEFAULT_VENV_PYTHON,
     OLDEST_PYTHON,
 )
+from envgen.runtime.checks.frameworks import FRAMEWORKS
 from envgen.support.yamltree import Inline
 
 CUDA_PACKAGES = (
     *("cuda-version", "cudatoolkit", "pytorch-cuda", "cuda-toolkit", "cuda", "cuda-runtime"),
     *("cuda-cudart", "cuda-nvcc"),
 )
-KERNEL_OF_PACKAGE = {
-    "pyopencl": {"kernel": "opencl-add"},
-    "numba-cuda": {"kernel": "numba-cuda"},
-    "mindspore": {"kernel": "mindspore-add"},
-    "mindspore-gpu": {"kernel": "mindspore-add", "device": "gpu"},
-    "paddlepaddle": {"kernel": "paddle-add"},
-    "paddlepaddle-gpu": {"kernel": "paddle-add", "device": "gpu"},
-}
 _MOST_IMPORTS = 8
 _OWN_EXTENSIONS = ["ctypes", "sqlite3", "ssl", "zlib"]  # Python's, each with a native library
 
@@ -165,9 +158,11 @@ def checks(draft: Draft, platform: str) -> list[dict[str, Any]]:
     """The kernels that the packages call for, else an import of the best-known among them."""
     names = {pip_name(entry) for entry in draft.conda if entry.is_on(platform)}
     names |= {entry.name for entry in draft.pip if entry.is_on(platform) and not entry.spec.marker}
-    kernels = {
-        check["kernel"]: dict(check) for name, check in KERNEL_OF_PACKAGE.items() if name in names
-    }
+    kernels = [
+        {"kernel": kernel, **({"device": "gpu"} if names & set(framework.gpu_packages) else {})}
+        for kernel, framework in FRAMEWORKS.items()
+        if names & {*framework.packages, *framework.gpu_packages}
+    ]
     modules = dict.fromkeys(module for name, module in known.MODULES.items() if name in names)
     imports: dict[str, Any] = {"import": Inline(list(modules)[:_MOST_IMPORTS] or _OWN_EXTENSIONS)}
-    return [*kernels.values()] or [imports]
+    return kernels or [imports]

@@ -16,7 +16,7 @@ from envgen.importing.variables import add_variable
 from envgen.runtime.activation.environ import UNSET
 from envgen.runtime.base.errors import InputError
 from envgen.runtime.base.files import read_json
-from envgen.runtime.building.wheels import requirement_name
+from envgen.runtime.base.names import requirement_name
 from envgen.support.text import Where, read_text, shown
 
 _SITE_PACKAGES = ("lib/python*/site-packages", "Lib/site-packages")

@@ -1,5 +1,6 @@
 """Locked pip packages in the terms of pip's and uv's own formats."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,11 @@ from envgen.recipe.specs import local_path
 from envgen.runtime.base import urls
 
 
-def rebased(location: str, folder: Path, start: Path) -> str:
-    """A recipe's channel, index or path, as seen from `start`."""
-    return local_path(folder / location, start) if location.startswith(".") else location
+def rebased(location: str, folder: Path, start: Path | None) -> str:
+    """A recipe's channel, index or path, as seen from `start`. Without one, it is absolute."""
+    if not location.startswith("."):
+        return location
+    return local_path(folder / location, start) if start else os.path.normpath(folder / location)
 
 
 def is_hashable(package: PipPackage) -> bool:
@@ -20,7 +23,7 @@ def is_hashable(package: PipPackage) -> bool:
     return package.is_wheel or bool(package.sha256 and not package.path)
 
 
-def requirement_line(package: PipPackage, folder: Path, start: Path) -> str:
+def requirement_line(package: PipPackage, folder: Path, start: Path | None) -> str:
     fragment = f"#subdirectory={package.subdirectory}" if package.subdirectory else ""
     checked = f" --hash=sha256:{package.sha256}" if package.sha256 else ""
     if package.git and package.git.startswith("file:"):  # older pips refuse `name @` with no host
@@ -41,7 +44,7 @@ def option_value(text: str) -> str:
 
 
 def source_options(
-    packages: Iterable[PipPackage], main_index: str | None, folder: Path, start: Path
+    packages: Iterable[PipPackage], main_index: str | None, folder: Path, start: Path | None
 ) -> list[str]:
     """The option lines that let pip find `packages`. A local wheel is found through its folder."""
     options = [("--index-url", main_index)] if main_index else []

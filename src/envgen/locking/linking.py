@@ -10,7 +10,7 @@ from envgen.locking.model import CondaPackage
 from envgen.locking.records import repodata_record
 from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.base.files import cache_dir
-from envgen.runtime.machine.host import host_platform
+from envgen.runtime.machine.platform import host_platform
 from envgen.sources import http
 from envgen.sources.channels import Channels
 from envgen.sources.network import Network

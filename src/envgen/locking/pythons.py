@@ -14,9 +14,10 @@ from envgen.runtime.base import process
 from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.base.files import cache_dir, remove_path
 from envgen.runtime.base.folder_locks import exclusive
-from envgen.runtime.machine.host import host_platform
+from envgen.runtime.machine.platform import host_platform
 from envgen.runtime.model.key import VariantKey
-from envgen.runtime.model.prefix import READY, Prefix
+from envgen.runtime.model.prefix import Prefix
+from envgen.runtime.model.state import READY
 from envgen.sources.network import Network
 from envgen.support import ui
 
@@ -70,10 +71,10 @@ def conda_forge_python(version: str, platform: str, network: Network) -> tuple[C
 def _from_conda_forge(version: str, network: Network) -> Path:
     prefix = Prefix(cache_dir() / "pythons" / version)
     with exclusive(prefix.path, ui.say):
-        if prefix.state().get("stage") != READY:
+        if prefix.state().stage != READY:
             ui.say(f"No Python {version} on this machine; taking conda-forge's")
             packages = conda_forge_python(version, host_platform(), network)
             remove_path(prefix.path)
             link_packages(packages, prefix.path, host_platform(), prefix.path, network)
-            prefix.record(stage=READY)
+            prefix.set_stage(READY)
     return prefix.python

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from envgen.runtime.base.files import file_digest, replacing
-from envgen.runtime.install.installer import SUMS_NAME
+from envgen.runtime.install.packs import SUMS_NAME
 from envgen.support import ui
 
 _TIME = 1_577_836_800  # 2020: tar warns about 1970, and zip cannot hold it

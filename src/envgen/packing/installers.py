@@ -14,7 +14,7 @@ from envgen.recipe.load import parse_recipe
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
 from envgen.runtime.base.errors import EnvgenError
-from envgen.runtime.install.installer import PACKED
+from envgen.runtime.install.packs import PACKED
 from envgen.sources import http
 from envgen.sources.network import Network
 

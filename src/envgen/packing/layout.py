@@ -11,8 +11,9 @@ from envgen.packing.archive import Member, write_archive
 from envgen.packing.installers import micromamba_members, pip_members
 from envgen.packing.payload import CONDA_FOLDER, Payload
 from envgen.recipe.model import Recipe, Variant
+from envgen.recipe.schema import OUTPUTS
 from envgen.rendering import contents, lock_formats
-from envgen.rendering.plan import plan_of
+from envgen.rendering.plan import origin_of, plan_of
 from envgen.rendering.templating import Templates
 from envgen.sources.network import Network
 
@@ -28,16 +29,18 @@ def write_pack(
         else:
             members = micromamba_members(variant, network, scratch)
         payload = Payload(variant, lock.variants[variant.key], network, scratch, cleanup)
-        members |= _rendered(recipe, variant, payload.gather(), lock_digest(text))
+        members |= _rendered(recipe, variant, payload.locked, payload.gather(), lock_digest(text))
         write_archive(members | payload.members | {LOCK_NAME: Member(text.encode())}, output)
 
 
 def _rendered(
-    recipe: Recipe, variant: Variant, packed: PlatformLock, digest: str
+    recipe: Recipe, variant: Variant, locked: PlatformLock, packed: PlatformLock, digest: str
 ) -> dict[str, Member]:
     """Paths are written as if the recipe's folder were the archive's top."""
     templates, top, inside = Templates(), variant.folder, f"{variant.key.folder}/"
-    outputs = contents.recipe_outputs(recipe, top, templates)
+    outputs = contents.recipe_outputs(
+        dataclasses.replace(recipe, outputs=frozenset(OUTPUTS)), top, templates
+    )
     variant = dataclasses.replace(variant, pip=dataclasses.replace(variant.pip, index=None))
     addresses = lock_formats.Addresses(
         {package.channel: CONDA_FOLDER for package in packed.conda}, {}
@@ -48,7 +51,13 @@ def _rendered(
     if packed.conda:
         texts["explicit.txt"] = lock_formats.explicit_txt(variant, packed, addresses, templates)
     outputs |= contents.stamped_outputs({inside + name: text for name, text in texts.items()})
-    outputs |= contents.runtime_outputs(variant, plan_of(variant, packed, digest, top), inside)
+    # A source may have become a wheel here. What is installed is still the lock's package.
+    plan, origins = (
+        plan_of(variant, packed, digest, top),
+        {p.name: origin_of(p) for p in locked.pip},
+    )
+    pip = tuple(dataclasses.replace(entry, origin=origins[entry.name]) for entry in plan.pip)
+    outputs |= contents.runtime_outputs(variant, dataclasses.replace(plan, pip=pip))
     return {
         name.removeprefix(inside): Member(*output)
         for name, output in outputs.items()

@@ -17,9 +17,11 @@ from envgen.locking.target import minor_version
 from envgen.packing.archive import Member, tree_members
 from envgen.recipe.model import Variant
 from envgen.runtime.base.files import file_digest
+from envgen.runtime.base.records import from_json
 from envgen.runtime.building.sources import fetch_git
 from envgen.runtime.building.trees import source_files
-from envgen.runtime.install.installer import PACKED
+from envgen.runtime.install.packs import PACKED
+from envgen.runtime.model.plan import Source
 from envgen.sources import http
 from envgen.sources.network import Network
 from envgen.sources.uv import complaint, run_uv
@@ -153,27 +155,26 @@ class Payload:
         return _repacked(wheel, self.scratch / wheel.name) if wheel else None
 
     def _build(self, build: LockedBuild) -> LockedBuild:
-        source, top = self.locked.inputs["builds"][build.name]["source"], f"sources/{build.name}"
-        if "git" in source:
+        source = from_json(Source, self.locked.inputs["builds"][build.name]["source"])
+        top = f"sources/{build.name}"
+        if source.git:
             ui.warn(
                 f"the pack holds {build.name}'s files without .git, so its build cannot ask git"
             )
             tree = self.scratch / top
-            with ui.step(f"Fetching {source['git']}"):
-                fetch_git(source["git"], source["commit"], source.get("submodules", False), tree)
+            with ui.step(f"Fetching {source.git}"):
+                fetch_git(source.git, str(source.commit), bool(source.submodules), tree)
             files = [
                 p
                 for p in tree.rglob("*")
                 if ".git" not in p.relative_to(tree).parts and (p.is_symlink() or p.is_file())
             ]
             self.members |= tree_members(top, tree, files)
-        elif "path" in source:
-            tree = (self.variant.folder / source["path"]).resolve()
+        elif source.path:
+            tree = (self.variant.folder / source.path).resolve()
             self.members |= tree_members(top, tree, list(source_files(tree)))
         else:
-            archive = source_archive(
-                {"sha256": build.sdist.sha256} if build.sdist else source, build, self.pip
-            )
+            archive = source_archive(source, build, self.pip)
             self.members[f"{top}/{archive.name}"] = Member(archive)
         return dataclasses.replace(build, packages=self._files(build.packages))
 

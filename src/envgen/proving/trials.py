@@ -3,22 +3,21 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from envgen.creating.install import Installation
-from envgen.locking.file import lock_digest, lock_text
+from envgen.creating.install import install, wish_for
+from envgen.creating.installer import OwnInstaller
 from envgen.locking.model import Lock, PlatformLock
 from envgen.recipe.model import Variant
-from envgen.rendering.activation import activation_files
-from envgen.rendering.contents import runtime_outputs, stamped_outputs
-from envgen.rendering.plan import plan_of
-from envgen.rendering.templating import Templates
+from envgen.rendering.contents import write_activation
 from envgen.runtime.base.errors import EnvgenError, InputError
-from envgen.runtime.base.files import remove_path, write_atomic
-from envgen.runtime.checks import report
+from envgen.runtime.base.files import remove_path
+from envgen.runtime.checks import formats
+from envgen.runtime.checks.validation import CheckOptions
 from envgen.runtime.model.prefix import Prefix
+from envgen.runtime.model.report import FAILED
 from envgen.sources.http import FetchError
 from envgen.sources.network import Network
 from envgen.support import ui
-from envgen.validating.run import CheckOptions, check_prefix
+from envgen.validating.run import check_prefix
 
 
 class Outcome(NamedTuple):
@@ -46,24 +45,17 @@ class Trials:
         return self._outcomes[key]
 
     def _build_and_check(self, locked: PlatformLock) -> Outcome:
-        variant, platform = self.variant, self.variant.key.folder
-        lock = Lock({variant.key: locked})
-        folder, prefix = self.scratch / platform, Prefix(self.scratch / "prefix")
+        variant, prefix = self.variant, Prefix(self.scratch / "prefix")
         remove_path(self.scratch)
-        plan = plan_of(variant, locked, lock_digest(lock_text(lock)), folder)
-        scripts = {
-            f"{platform}/{name}": text
-            for name, text in activation_files(variant, Templates()).items()
-        }
-        for name, output in (
-            stamped_outputs(scripts) | runtime_outputs(variant, plan, f"{platform}/")
-        ).items():
-            write_atomic(self.scratch / name, output.data)
+        write_activation(variant, self.scratch)
+        wish = wish_for(
+            variant, Lock({variant.key: locked}), prefix, self.scratch / variant.key.folder
+        )
         try:
-            Installation(variant, lock, plan, folder, prefix, self.network).run()
+            install(OwnInstaller(wish, variant, locked, self.network))
         except (FetchError, InputError):
             raise  # no package is to blame for these
         except EnvgenError as error:
-            return Outcome("failed", str(error))
-        result = check_prefix(prefix, folder, CheckOptions(self.launcher))
-        return Outcome(result["verdict"], report.table(result, False))
+            return Outcome(FAILED, str(error))
+        report = check_prefix(prefix, variant, wish.plan, CheckOptions(self.launcher))
+        return Outcome(report.verdict, formats.table(report, False))

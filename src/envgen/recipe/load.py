@@ -8,7 +8,7 @@ from typing import Any
 from envgen.recipe.find import find_recipe
 from envgen.recipe.merge import merge
 from envgen.recipe.model import Recipe
-from envgen.recipe.schema import RECIPE
+from envgen.recipe.schema import OUTPUTS, RECIPE
 from envgen.recipe.shapes import Problems
 from envgen.recipe.specs import CondaSpec, PipSpec, local_path
 from envgen.recipe.variant import build_variant, portable_channel
@@ -67,6 +67,7 @@ def parse_recipe(text: str, path: Path) -> Recipe:
         path=path,
         description=" ".join(document.get("description", "").split()),
         variants=MappingProxyType(variants),
+        outputs=frozenset(map(str, document.get("outputs", OUTPUTS))),
         sources=tuple(reversed(layers)),
         document=MappingProxyType(_plain(document, path.parent)),
     )

@@ -12,7 +12,7 @@ def merge(base: dict[str, Any], over: dict[str, Any], parent: str = "") -> dict[
         old = merged.get(key)
         if isinstance(old, dict):
             merged[key] = merge(old, value, key)
-        elif not isinstance(old, list) or key == "platforms":
+        elif not isinstance(old, list) or (not parent and key in ("platforms", "outputs")):
             merged[key] = value
         elif parent == "paths" or key in ("channels", "extra-indexes", "find-links"):
             merged[key] = list(dict.fromkeys(value + old))  # order is priority

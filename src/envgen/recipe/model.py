@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from envgen.recipe.specs import CondaSpec, PipSpec
 from envgen.runtime.model.key import VariantKey
+from envgen.runtime.model.plan import Edit, Fixup, Step
 
 PREFIX = "${prefix}"
 
@@ -68,21 +69,6 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Edit:
-    file: str
-    anchor: str
-    count: int
-    action: Literal["replace", "before", "after"]
-    text: str
-
-
-@dataclass(frozen=True)
-class Step:
-    run: str
-    folder: str
-
-
-@dataclass(frozen=True)
 class Build:
     name: str
     source: Source
@@ -95,13 +81,6 @@ class Build:
     steps: tuple[Step, ...]  # none: an ordinary PEP 517 build
     wheel: str
     memory_per_job: float  # GiB
-
-
-@dataclass(frozen=True)
-class Fixup:
-    file: str
-    add_needed: tuple[str, ...]
-    rpath: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -152,8 +131,9 @@ class Recipe:
     path: Path
     description: str
     variants: Mapping[VariantKey, Variant]  # sorted
+    outputs: frozenset[str]  # what the output folder holds besides the lock
     sources: tuple[Path, ...]  # this file, then the ones that it extends
-    document: Mapping[str, Any]  # the merged YAML, for `show`
+    document: Mapping[str, object]  # the merged YAML, for `show`
 
     @property
     def platforms(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from typing import Any
 from envgen.recipe import values
 from envgen.recipe.shapes import Choice, Flag, ListOf, MapOf, Record, Scalar, Shape
 from envgen.recipe.variables import variable_name
-from envgen.runtime.checks.frameworks import KERNELS
+from envgen.runtime.checks.frameworks import FRAMEWORKS
 
 PLATFORMS = (
     "linux-64",
@@ -16,6 +16,15 @@ PLATFORMS = (
     "osx-arm64",
     "win-64",
     "win-arm64",
+)
+OUTPUTS = (
+    "environment",
+    "conda-lock",
+    "explicit",
+    "requirements",
+    "pylock",
+    "activation",
+    "scripts",
 )
 _NAME = r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?"
 
@@ -133,7 +142,7 @@ _FIXUP = Record(
 )
 _CHECK = Record(
     {
-        "kernel": (Choice(tuple(KERNELS)), "A bundled kernel."),
+        "kernel": (Choice(tuple(FRAMEWORKS)), "A bundled kernel."),
         "import": (ListOf(Scalar("a module name", r"[A-Za-z_]\w*(\.\w+)*")), "Modules to import."),
         "script": (_PATH, "A Python script; passes on exit 0."),
         "files": (ListOf(_PATH), "Files to copy beside the script."),
@@ -172,6 +181,10 @@ RECIPE = Record(
             "Recipes to build on, in order.",
         ),
         "platforms": (ListOf(Choice(PLATFORMS)), "Default linux-64, whatever the host."),
+        "outputs": (
+            ListOf(Choice(OUTPUTS)),
+            "What the output folder holds besides envgen.lock. Default: all of them.",
+        ),
         **_PER_PLATFORM_FIELDS,
         "per-platform": (
             MapOf(Choice(PLATFORMS), Record(_PER_PLATFORM_FIELDS)),

@@ -11,8 +11,9 @@ from packaging.utils import canonicalize_name
 from envgen.recipe import model, variables
 from envgen.recipe.shapes import Problems
 from envgen.recipe.specs import CondaSpec, local_path, parse_conda
-from envgen.runtime.checks.frameworks import KERNELS
+from envgen.runtime.checks.frameworks import FRAMEWORKS
 from envgen.runtime.model.key import VariantKey
+from envgen.runtime.model.plan import Edit, Fixup, Step
 from envgen.support.text import Where
 
 DEFAULT_CHANNEL = "conda-forge"
@@ -176,27 +177,21 @@ def _build(build: dict[str, Any], problems: Problems) -> model.Build:
         env=MappingProxyType(
             {str(name): str(value) for name, value in sorted(build.get("env", {}).items())}
         ),
-        steps=tuple(
-            model.Step(step["run"], step.get("in", ".")) for step in build.get("steps", [])
-        ),
+        steps=tuple(Step(step["run"], step.get("in", ".")) for step in build.get("steps", [])),
         wheel=build.get("wheel", "dist/*.whl"),
         memory_per_job=build.get("memory-per-job", 1),
     )
 
 
-def _edit(edit: dict[str, Any]) -> model.Edit:
-    action: Any = next(name for name in ("replace", "before", "after") if name in edit)
-    return model.Edit(
-        edit["file"], str(edit["anchor"]), edit.get("count", 1), action, str(edit[action])
-    )
+def _edit(edit: dict[str, Any]) -> Edit:
+    action = next(name for name in ("replace", "before", "after") if name in edit)
+    return Edit(edit["file"], str(edit["anchor"]), edit.get("count", 1), action, str(edit[action]))
 
 
-def _fixup(fixup: dict[str, Any], problems: Problems) -> model.Fixup:
+def _fixup(fixup: dict[str, Any], problems: Problems) -> Fixup:
     if not fixup.get("add-needed") and not fixup.get("rpath"):
         problems.add(_where(fixup, "file"), "fixups", "give `add-needed` or `rpath`")
-    return model.Fixup(
-        fixup["file"], _texts(fixup.get("add-needed", [])), _texts(fixup.get("rpath", []))
-    )
+    return Fixup(fixup["file"], _texts(fixup.get("add-needed", [])), _texts(fixup.get("rpath", [])))
 
 
 def _check(check: dict[str, Any], problems: Problems) -> model.Check:
@@ -207,12 +202,13 @@ def _check(check: dict[str, Any], problems: Problems) -> model.Check:
             problems.add(_where(check, key), f"smoke.{key}", f"applies only to a `{owner}` check")
     if "import" in check and not modules:
         problems.add(_where(check, "import"), "smoke.import", "name at least one module")
-    if kernel == "numba-cuda" and check.get("device") == "cpu":
-        problems.add(_where(check, "device"), "smoke.device", "numba-cuda runs only on a GPU")
+    framework = FRAMEWORKS[kernel] if kernel else None
+    if framework and not framework.runs_on_cpu and check.get("device") == "cpu":
+        problems.add(_where(check, "device"), "smoke.device", f"{kernel} runs only on a GPU")
     return model.Check(
         name=str(kernel or (script.name if script else "import " + ", ".join(modules))),
         timeout=check.get("timeout", DEFAULT_TIMEOUT),
-        device=str(check.get("device", KERNELS[kernel][1] if kernel else "any")),
+        device=str(check.get("device", framework.default_device if framework else "any")),
         kernel=str(kernel) if kernel else None,
         modules=modules,
         script=script,

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from envgen.locking import formats, target
 from envgen.locking.file import lock_digest, lock_text
@@ -13,12 +13,19 @@ from envgen.recipe.model import Recipe, Variant
 from envgen.rendering import lock_formats, stamp
 from envgen.rendering.activation import activation_files
 from envgen.rendering.lock_formats import Addresses, common_variables
-from envgen.rendering.plan import copied_files, plan_of
+from envgen.rendering.plan import check_files, copied_files, plan_of
+from envgen.rendering.runtime_archive import runtime_files
 from envgen.rendering.templating import Templates
+from envgen.runtime.base.files import write_atomic
+from envgen.runtime.base.records import to_json
+from envgen.runtime.model.key import VariantKey
+from envgen.runtime.model.plan import PLAN_NAME, Plan
 from envgen.sources.network import Network
 from envgen.support.parallel import in_parallel
 
-PLAN_NAME = "plan.json"
+_Content = TypeVar("_Content")
+# The install scripts read these.
+_NEEDED_BY_SCRIPTS = {"activation", "explicit"}
 
 
 class Output(NamedTuple):
@@ -26,34 +33,52 @@ class Output(NamedTuple):
     executable: bool = False
 
 
+def _wanted(recipe: Recipe) -> frozenset[str]:
+    return recipe.outputs | (_NEEDED_BY_SCRIPTS if "scripts" in recipe.outputs else set())
+
+
 def recipe_outputs(recipe: Recipe, folder: Path, templates: Templates) -> dict[str, Output]:
     """The files that need no lock, by their path in `folder`."""
-    texts = {".gitattributes": templates.render("gitattributes", name=recipe.name)}
+    wanted = _wanted(recipe)
+    texts = (
+        {".gitattributes": templates.render("gitattributes", name=recipe.name)} if wanted else {}
+    )
     for key, variant in recipe.variants.items():
-        files = activation_files(variant, templates)
-        if variant.kind == "conda":
+        files = activation_files(variant, templates) if "activation" in wanted else {}
+        if "environment" in wanted and variant.kind == "conda":
             files["environment.yml"] = _environment_yml(variant, folder / key.folder, templates)
-        texts |= {f"{key.folder}/{name}": text for name, text in files.items()}
+        texts |= _inside(variant, files)
     return stamped_outputs(texts)
 
 
 def all_outputs(
-    recipe: Recipe, lock: Lock, folder: Path, network: Network | None
+    recipe: Recipe, lock: Lock, folder: Path, network: Network | None, templates: Templates
 ) -> dict[str, Output]:
     """With no network, the three files that hold addresses get placeholders, for `--check`."""
-    templates = Templates()
     digest = lock_digest(lock_text(lock))
     outputs = recipe_outputs(recipe, folder, templates)
     for key, variant in recipe.variants.items():
-        locked, start = lock.variants[key], folder / key.folder
-        files = lock_formats.requirements_files(
-            variant, locked, start, templates
-        ) | install_scripts(variant, locked, templates)
-        outputs |= stamped_outputs({f"{key.folder}/{name}": text for name, text in files.items()})
-        outputs |= runtime_outputs(
-            variant, plan_of(variant, locked, digest, start), f"{key.folder}/"
-        )
+        locked, start, texts = lock.variants[key], folder / key.folder, {}
+        check_files(variant)  # a missing one is an error, even where none is copied
+        if "requirements" in recipe.outputs:
+            texts |= lock_formats.requirements_files(variant, locked, start, templates)
+        if "scripts" in recipe.outputs:
+            texts |= install_scripts(variant, locked, templates)
+            outputs |= runtime_outputs(variant, plan_of(variant, locked, digest, start))
+        outputs |= stamped_outputs(_inside(variant, texts))
     return outputs | _address_outputs(recipe, lock, folder, network, templates)
+
+
+def write_activation(variant: Variant, folder: Path) -> list[Path]:
+    """Write the scripts as the output folder would hold them, into a `folder` of envgen's own."""
+    outputs = stamped_outputs(_inside(variant, activation_files(variant, Templates())))
+    for name, output in outputs.items():
+        write_atomic(folder / name, output.data)
+    return [folder / name for name in outputs]
+
+
+def _inside(variant: Variant, files: Mapping[str, _Content]) -> dict[str, _Content]:
+    return {f"{variant.key.folder}/{name}": content for name, content in files.items()}
 
 
 def stamped_outputs(texts: Mapping[str, str]) -> dict[str, Output]:
@@ -72,16 +97,14 @@ def install_scripts(variant: Variant, locked: PlatformLock, templates: Templates
     }
 
 
-def runtime_outputs(
-    variant: Variant, plan: Mapping[str, Any], inside: str = ""
-) -> dict[str, Output]:
+def runtime_outputs(variant: Variant, plan: Plan) -> dict[str, Output]:
     """post_create.py and all that it reads. The plan vouches for the copies, which have no stamp."""
     copies = {name: path.read_bytes() for name, path in copied_files(variant).items()}
+    copies |= runtime_files()
     digests = {name: stamp.short_digest(stamp.normalised(data)) for name, data in copies.items()}
-    text = json.dumps({**plan, "copies": digests}, indent=2)
-    return {inside + name: Output(data) for name, data in copies.items()} | stamped_outputs(
-        {inside + PLAN_NAME: text}
-    )
+    text = json.dumps({**to_json(plan), "copies": digests}, indent=2)
+    outputs = _inside(variant, {name: Output(data) for name, data in copies.items()})
+    return outputs | stamped_outputs(_inside(variant, {PLAN_NAME: text}))
 
 
 def _environment_yml(variant: Variant, start: Path, templates: Templates) -> str:
@@ -119,33 +142,33 @@ def _environment_yml(variant: Variant, start: Path, templates: Templates) -> str
 def _address_outputs(
     recipe: Recipe, lock: Lock, folder: Path, network: Network | None, templates: Templates
 ) -> dict[str, Output]:
-    def texts(book_of: Callable[[Variant], Addresses]) -> dict[str, str]:
-        books = dict(
-            zip(recipe.variants, in_parallel(book_of, recipe.variants.values()), strict=True)
-        )
-        found = {}
-        for key, variant in recipe.variants.items():
-            locked, book = lock.variants[key], books[key]
-            found[f"{key.folder}/pylock.toml"] = lock_formats.pylock_toml(
-                variant, locked, book, folder / key.folder, templates
-            )
-            if variant.kind == "conda":
-                found[f"{key.folder}/explicit.txt"] = lock_formats.explicit_txt(
-                    variant, locked, book, templates
-                )
-            else:
-                del books[key]
-        if books:
-            found["conda-lock.yml"] = lock_formats.conda_lock_yml(recipe, lock, books, templates)
+    wanted = _wanted(recipe)
+    is_conda = {key: variant.kind == "conda" for key, variant in recipe.variants.items()}
+    in_conda_lock = [key for key in recipe.variants if is_conda[key] and "conda-lock" in wanted]
+    in_explicit = [key for key in recipe.variants if is_conda[key] and "explicit" in wanted]
+    in_pylock = list(recipe.variants) if "pylock" in wanted else []
+    keys = sorted({*in_conda_lock, *in_explicit, *in_pylock})
+
+    def texts(network: Network | None) -> dict[str, str]:
+        def look_up(key: VariantKey) -> Addresses:
+            return Addresses.of(recipe.variants[key], lock.variants[key], network)
+
+        books, found = dict(zip(keys, in_parallel(look_up, keys), strict=True)), {}
+        for key, book in books.items():
+            variant, locked, start = recipe.variants[key], lock.variants[key], folder / key.folder
+            if key in in_pylock:
+                text = lock_formats.pylock_toml(variant, locked, book, start, templates)
+                found[f"{key.folder}/pylock.toml"] = text
+            if key in in_explicit:
+                text = lock_formats.explicit_txt(variant, locked, book, templates)
+                found[f"{key.folder}/explicit.txt"] = text
+        if in_conda_lock:
+            some = {key: books[key] for key in in_conda_lock}
+            found["conda-lock.yml"] = lock_formats.conda_lock_yml(recipe, lock, some, templates)
         return found
 
-    blank = texts(lambda variant: Addresses.of(variant, lock.variants[variant.key], None))
-    real = (
-        texts(lambda variant: Addresses.of(variant, lock.variants[variant.key], network))
-        if network
-        else blank
-    )
+    blank = texts(None)
     return {
         name: Output(stamp.stamped(name, text, stamp.short_digest(blank[name])))
-        for name, text in real.items()
+        for name, text in (texts(network) if network else blank).items()
     }

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from envgen.recipe.schema import PLATFORMS
 from envgen.rendering import stamp
-from envgen.rendering.contents import PLAN_NAME, Output
+from envgen.rendering.contents import Output
 from envgen.runtime.base.errors import InputError
 from envgen.runtime.base.files import TEMP_SUFFIX, read_json, write_atomic
+from envgen.runtime.model.plan import PLAN_NAME
 from envgen.support import ui
 from envgen.support.text import MAX_FILE_BYTES, shown
 
@@ -18,8 +19,9 @@ class OutputFolder:
     def __init__(self, path: Path, outputs: Mapping[str, Output], prune: bool = True) -> None:
         self.path = path
         self.outputs = outputs
+        self.prune = prune
         self._copies = dict(self._recorded_copies())
-        self._present = {
+        self.present = {
             name: (path / name).read_bytes() for name in outputs if (path / name).is_file()
         }
         self._others = [name for name in self._files() if name not in outputs] if prune else []
@@ -27,24 +29,26 @@ class OutputFolder:
     def differences(self) -> list[str]:
         """One reason for each file that `write` would touch, whatever mirror it was rendered with."""
         reasons = []
-        for name, output in self.outputs.items():
-            data = self._present.get(name)
-            if data is None:
+        for name in self.outputs:
+            if name not in self.present:
                 reasons.append(f"{name} is missing")
-            elif stamp.normalised(data) == stamp.normalised(output.data):
-                continue
-            elif not self._is_ours(name, data):
-                reasons.append(f"{name} was edited by hand")
-            elif not _same_but_for_addresses(name, data, output.data):
-                reasons.append(f"{name} is out of date")
+            elif not self.is_current(name):
+                is_ours = self.is_ours(name, self.present[name])
+                reasons.append(f"{name} {'is out of date' if is_ours else 'was edited by hand'}")
         return reasons + [f"{name} is no longer needed" for name in self._outdated()]
+
+    def is_current(self, name: str) -> bool:
+        data, wanted = self.present[name], self.outputs[name].data
+        return stamp.normalised(data) == stamp.normalised(wanted) or (
+            self.is_ours(name, data) and _same_but_for_addresses(name, data, wanted)
+        )
 
     def require_no_hand_edits(self) -> None:
         edited = [
             shown(self.path / name)
-            for name, data in self._present.items()
+            for name, data in self.present.items()
             if stamp.normalised(data) != stamp.normalised(self.outputs[name].data)
-            and not self._is_ours(name, data)
+            and not self.is_ours(name, data)
         ]
         if edited:
             raise InputError(
@@ -61,7 +65,7 @@ class OutputFolder:
                     (self.path / parent).rmdir()
         for name, output in self.outputs.items():
             lost_its_mode = output.executable and not os.access(self.path / name, os.X_OK)
-            if self._present.get(name) != output.data or lost_its_mode:
+            if self.present.get(name) != output.data or lost_its_mode:
                 write_atomic(self.path / name, output.data, output.executable)
 
     def _outdated(self) -> list[str]:
@@ -70,9 +74,9 @@ class OutputFolder:
             for name in self._others
             if (self.path / name).stat().st_size <= MAX_FILE_BYTES or name in self._copies
         ]
-        return [name for name in small if self._is_ours(name, (self.path / name).read_bytes())]
+        return [name for name in small if self.is_ours(name, (self.path / name).read_bytes())]
 
-    def _is_ours(self, name: str, data: bytes) -> bool:
+    def is_ours(self, name: str, data: bytes) -> bool:
         if name in self._copies:
             return self._copies[name] == stamp.short_digest(stamp.normalised(data))
         found = stamp.read_stamp(name, data)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from envgen.locking import formats, target
 from envgen.locking.addresses import addresses_of
@@ -102,7 +101,7 @@ def pylock_toml(
     )
 
 
-def _inline_toml(value: Any) -> str:
+def _inline_toml(value: object) -> str:
     if isinstance(value, dict):
         return (
             "{ " + ", ".join(f"{key} = {_inline_toml(item)}" for key, item in value.items()) + " }"
@@ -138,7 +137,7 @@ def conda_lock_yml(
     recipe: Recipe, lock: Lock, addresses: Mapping[VariantKey, Addresses], templates: Templates
 ) -> str:
     """`addresses` has an entry for each platform that is a conda environment."""
-    packages: list[dict[str, Any]] = []
+    packages: list[dict[str, object]] = []
     channels: dict[str, None] = {}
     for key, book in addresses.items():
         locked = lock.variants[key]
@@ -183,5 +182,5 @@ def beyond_conda_lock(lock: Lock) -> list[str]:
     return sorted(names | {build.name for locked in conda for build in locked.builds})
 
 
-def common_variables(variant: Variant) -> dict[str, Any]:
+def common_variables(variant: Variant) -> dict[str, str]:
     return {"name": variant.name, "platform": variant.platform, "kind": variant.kind}

@@ -1,97 +1,110 @@
-"""plan.json: what the code in a rendered folder needs to know, and the files that go with it."""
+"""Makes the plan of one variant, and lists the user's files that go with it."""
 
 import dataclasses
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from envgen.locking.formats import rebased, requirement_line, source_options
 from envgen.locking.model import LockedBuild, PipPackage, PlatformLock
 from envgen.recipe.model import Build, Check, Variant
 from envgen.runtime.base.errors import InputError
-from envgen.runtime.checks.frameworks import KERNELS
-from envgen.support import bundled
+from envgen.runtime.base.files import digest_of
+from envgen.runtime.base.records import from_json
+from envgen.runtime.model import plan
 from envgen.support.text import relative, shown
 
-RUNTIME = "envgen_runtime"
 
-
-def plan_of(variant: Variant, locked: PlatformLock, digest: str, start: Path) -> dict[str, Any]:
-    """`start` is the platform's rendered folder, from which every path here is relative."""
+def plan_of(variant: Variant, locked: PlatformLock, digest: str, start: Path | None) -> plan.Plan:
+    """Paths are relative to `start`, the folder for plan.json. Without one they are absolute."""
     builds = {build.name: build for build in locked.builds}
-    asked = {spec.name for spec in variant.conda.packages} | {
-        spec.name for spec in variant.pip.packages if spec.name
-    }
-    return {
-        "name": variant.name,
-        "platform": variant.platform,
-        "kind": variant.kind,
-        "python": locked.python,
-        "lock": digest,
-        "requested": sorted(asked | builds.keys()),
-        "conda": {p.name: {"version": p.version, "build": p.build} for p in locked.conda},
-        "pip_options": source_options(
-            locked.every_pip_package(), variant.pip.index, variant.folder, start
-        ),
-        "pip": [pip_entry(package, variant.folder, start) for package in locked.pip],
-        "builds": [
+    asked = {spec.name for spec in variant.conda.packages}
+    asked |= {spec.name for spec in variant.pip.packages if spec.name}
+    options = source_options(locked.every_pip_package(), variant.pip.index, variant.folder, start)
+    return plan.Plan(
+        name=variant.name,
+        platform=variant.platform,
+        kind=variant.kind,
+        python=locked.python,
+        lock=digest,
+        requested=tuple(sorted(asked | builds.keys())),
+        conda={p.name: plan.CondaEntry(p.version, p.build, p.sha256) for p in locked.conda},
+        pip_options=tuple(options),
+        pip=tuple(_pip_entry(package, variant.folder, start) for package in locked.pip),
+        builds=tuple(
             _build(build, builds[build.name], locked, variant.folder, start)
             for build in variant.builds
-        ],
-        "libraries": list(variant.libraries),
-        "fixups": [
-            {"file": fixup.file, "add_needed": list(fixup.add_needed), "rpath": list(fixup.rpath)}
-            for fixup in variant.fixups
-        ],
-        "hooks": list(variant.post_create),
-        "checks": [_check(check, number) for number, check in enumerate(variant.smoke, 1)],
-    }
+        ),
+        libraries=variant.libraries,
+        fixups=variant.fixups,
+        hooks=variant.post_create,
+        checks=tuple(_check(check, number) for number, check in enumerate(variant.smoke, 1)),
+    )
 
 
-def pip_entry(package: PipPackage, folder: Path, start: Path) -> dict[str, Any]:
-    return {
-        "name": package.name,
-        "version": package.version if package.file else None,
-        "commit": package.commit,
-        "wheel": package.is_wheel,
-        "requirement": requirement_line(package, folder, start),
-        "build_requires": [requirement_line(p, folder, start) for p in package.build_requires],
-    }
+def plan_for_checks(variant: Variant, locked: PlatformLock, digest: str) -> plan.Plan:
+    """For a lock whose builds the recipe may no longer have. A check sees only their wheels."""
+    made = plan_of(dataclasses.replace(variant, builds=()), locked, digest, None)
+    built = [
+        plan.PipEntry(build.name, None, None, False, "", (), _build_origin(build, locked))
+        for build in locked.builds
+    ]
+    return dataclasses.replace(made, pip=(*made.pip, *built))
+
+
+def origin_of(package: PipPackage) -> str:
+    """The same wherever the package is fetched from."""
+    if package.is_wheel:
+        return str(package.sha256)
+    source = package.sha256 or package.commit or [package.path, package.editable]
+    return digest_of([source, package.subdirectory, list(map(origin_of, package.build_requires))])
+
+
+def _build_origin(build: LockedBuild, locked: PlatformLock) -> str:
+    files = [package.sha256 for package in (build.sdist, *build.packages) if package]
+    return digest_of([locked.inputs.get("builds", {}).get(build.name), files])
+
+
+def _pip_entry(package: PipPackage, folder: Path, start: Path | None) -> plan.PipEntry:
+    return plan.PipEntry(
+        name=package.name,
+        version=package.version if package.file else None,
+        commit=package.commit,
+        wheel=package.is_wheel,
+        requirement=requirement_line(package, folder, start),
+        build_requires=tuple(requirement_line(p, folder, start) for p in package.build_requires),
+        origin=origin_of(package),
+        folder=rebased(package.path, folder, start) if package.path and not package.file else None,
+        editable=package.editable,
+    )
 
 
 def _build(
-    build: Build, locked: LockedBuild, platform: PlatformLock, folder: Path, start: Path
-) -> dict[str, Any]:
-    source = dict(platform.inputs["builds"][build.name]["source"])
-    if "git" in source:
-        source["submodules"] = build.source.submodules
-    if "path" in source:
-        source["path"] = rebased(source["path"], folder, start)
+    build: Build, locked: LockedBuild, platform: PlatformLock, folder: Path, start: Path | None
+) -> plan.Build:
+    source = from_json(plan.Source, platform.inputs["builds"][build.name]["source"])
+    if source.git:
+        source = dataclasses.replace(source, submodules=build.source.submodules)
+    if source.path:
+        source = dataclasses.replace(source, path=rebased(source.path, folder, start))
     if locked.sdist:
-        source |= {"file": locked.sdist.file, "sha256": locked.sdist.sha256}
-    return {
-        "name": build.name,
-        "source": source,
-        "tools": list(build.tools),
-        "packages": [requirement_line(package, folder, start) for package in locked.packages],
-        "patches": list(_patch_copies(build)),
-        "edits": [dataclasses.asdict(edit) for edit in build.edits],
-        "env": dict(build.env),
-        "steps": [dataclasses.asdict(step) for step in build.steps],
-        "wheel": build.wheel,
-        "memory_per_job": build.memory_per_job,
-    }
+        source = dataclasses.replace(source, file=locked.sdist.file, sha256=locked.sdist.sha256)
+    return plan.Build(
+        name=build.name,
+        source=source,
+        tools=build.tools,
+        packages=tuple(requirement_line(package, folder, start) for package in locked.packages),
+        patches=tuple(_patch_copies(build) if start else map(str, build.patches)),
+        edits=build.edits,
+        env=dict(build.env),
+        steps=build.steps,
+        wheel=build.wheel,
+        memory_per_job=build.memory_per_job,
+        origin=_build_origin(locked, platform),
+    )
 
 
-def _check(check: Check, number: int) -> dict[str, Any]:
-    return {
-        "name": check.name,
-        "timeout": check.timeout,
-        "device": check.device,
-        "kernel": check.kernel,
-        "modules": list(check.modules),
-        "script": f"files/check{number}/{check.script.name}" if check.script else None,
-    }
+def _check(check: Check, number: int) -> plan.Check:
+    script = f"files/check{number}/{check.script.name}" if check.script else None
+    return plan.Check(check.name, check.timeout, check.device, check.kernel, check.modules, script)
 
 
 def _patch_copies(build: Build) -> dict[str, Path]:
@@ -102,10 +115,13 @@ def _patch_copies(build: Build) -> dict[str, Path]:
 
 
 def copied_files(variant: Variant) -> dict[str, Path]:
-    """The files that go into the rendered folder unchanged, by their name there."""
-    copies = dict(_runtime_files(variant))
-    for build in variant.builds:
-        copies |= _patch_copies(build)
+    """The patches and the checks' files, by their names in the plan's folder."""
+    patches = {name: path for b in variant.builds for name, path in _patch_copies(b).items()}
+    return patches | check_files(variant)
+
+
+def check_files(variant: Variant) -> dict[str, Path]:
+    copies = {}
     for number, check in enumerate(variant.smoke, 1):
         for path in (check.script, *check.files) if check.script else ():
             if not path.is_file():
@@ -117,19 +133,3 @@ def copied_files(variant: Variant) -> dict[str, Path]:
             name = relative(path, check.script.parent) if check.script and beside else path.name
             copies[f"files/check{number}/{name}"] = path
     return copies
-
-
-def _runtime_files(variant: Variant) -> Iterator[tuple[str, Path]]:
-    source = bundled.PACKAGE / "runtime"
-    used = {check.kernel for check in variant.smoke}
-    unused = {
-        f"checks/frameworks/{module}.py"
-        for kernel, (module, _) in KERNELS.items()
-        if kernel not in used
-    }
-    for path in sorted([*source.rglob("*.py"), *source.rglob("*.json")]):
-        name = path.relative_to(source).as_posix()
-        if name.startswith("scripts/"):
-            yield path.name, path
-        elif name not in unused and (variant.builds or not name.startswith("building/")):
-            yield f"{RUNTIME}/{name}", path

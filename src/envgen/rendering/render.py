@@ -7,7 +7,8 @@ from envgen.locking.file import write_lock
 from envgen.locking.model import Lock
 from envgen.locking.solve import require_current, updated_lock
 from envgen.locking.staleness import stale_reasons
-from envgen.rendering.contents import all_outputs, recipe_outputs
+from envgen.rendering.contents import Output, all_outputs, recipe_outputs
+from envgen.rendering.earlier import keeping_earlier_files
 from envgen.rendering.folder import OutputFolder
 from envgen.rendering.lock_formats import beyond_conda_lock
 from envgen.rendering.templating import Templates
@@ -23,22 +24,38 @@ class Rendered(NamedTuple):
     files: list[str]
 
 
+class Comparison(NamedTuple):
+    reasons: list[str]  # why the folder is not current
+    is_from_earlier_release: bool = False
+
+
 def render(
-    workspace: Workspace, network: Network, *, locked: bool = False, force: bool = False
+    workspace: Workspace,
+    network: Network,
+    *,
+    locked: bool = False,
+    force: bool = False,
+    upgrade: bool = True,
 ) -> Rendered:
-    """Nothing is written until the solve, the addresses and every template have succeeded."""
-    recipe = workspace.recipe
-    with exclusive(workspace.folder, ui.say):
+    """Nothing is written until the solve, the addresses and every template have succeeded.
+
+    Without `upgrade`, a folder from an earlier release stays as it is for as long as it is current.
+    """
+    recipe, path = workspace.recipe, workspace.folder
+    with exclusive(path, ui.say):
         old = workspace.existing_lock()
         lock = require_current(recipe, old) if locked else updated_lock(recipe, old, network)
-        folder = OutputFolder(
-            workspace.folder, all_outputs(recipe, lock, workspace.folder, network)
-        )
+        folder = OutputFolder(path, all_outputs(recipe, lock, path, network, Templates()))
+        if not upgrade and folder.differences():
+            earlier = keeping_earlier_files(
+                folder, lambda t: all_outputs(recipe, lock, path, None, t)
+            )
+            folder = folder if earlier.differences() else earlier
         if not force:
             folder.require_no_hand_edits()
         write_lock(lock, workspace.lock_file)
         folder.write()
-    if left_out := beyond_conda_lock(lock):
+    if "conda-lock" in recipe.outputs and (left_out := beyond_conda_lock(lock)):
         ui.warn(
             f"conda-lock.yml cannot carry {', '.join(left_out)}; the install script and `envgen create` do"
         )
@@ -47,25 +64,28 @@ def render(
 
 def render_without_lock(workspace: Workspace, *, force: bool = False) -> None:
     with exclusive(workspace.folder, ui.say):
-        folder = _lock_free_part(workspace)
+        outputs = recipe_outputs(workspace.recipe, workspace.folder, Templates())
+        folder = OutputFolder(workspace.folder, outputs, prune=False)
         if not force:
             folder.require_no_hand_edits()
         folder.write()
 
 
-def render_reasons(workspace: Workspace, *, use_lock: bool = True) -> list[str]:
-    """Why `render` would change something. No network, no solve and no write."""
-    if not use_lock:
-        return _lock_free_part(workspace).differences()
-    lock = workspace.existing_lock()
-    reasons = stale_reasons(workspace.recipe, lock)
-    if reasons or not lock:
-        return reasons
-    missing = [] if workspace.lock_file.is_file() else ["envgen.lock is missing"]
-    outputs = all_outputs(workspace.recipe, lock, workspace.folder, None)
-    return missing + OutputFolder(workspace.folder, outputs).differences()
+def compare(workspace: Workspace, *, use_lock: bool = True) -> Comparison:
+    """No network, no solve and no write."""
+    recipe, path = workspace.recipe, workspace.folder
+    lock = workspace.existing_lock() if use_lock else None
+    if use_lock and (stale := stale_reasons(recipe, lock)):
+        return Comparison(stale)
 
+    def outputs(templates: Templates) -> dict[str, Output]:
+        if lock is None:
+            return recipe_outputs(recipe, path, templates)
+        return all_outputs(recipe, lock, path, None, templates)
 
-def _lock_free_part(workspace: Workspace) -> OutputFolder:
-    outputs = recipe_outputs(workspace.recipe, workspace.folder, Templates())
-    return OutputFolder(workspace.folder, outputs, prune=False)
+    missing = ["envgen.lock is missing"] if lock and not workspace.lock_file.is_file() else []
+    folder = OutputFolder(path, outputs(Templates()), prune=use_lock)
+    if not folder.differences():
+        return Comparison(missing)
+    reasons = missing + keeping_earlier_files(folder, outputs).differences()
+    return Comparison(reasons, is_from_earlier_release=not reasons)

@@ -16,6 +16,7 @@ from envgen.support import bundled
 from envgen.support.text import Where, read_text
 
 USER_TEMPLATES = Path("templates")
+_EARLIER = bundled.TEMPLATES / "earlier"  # for each release, those that have changed since
 _BUNDLED = "envgen/"  # lets an override extend or include the template that it replaces
 
 
@@ -27,24 +28,30 @@ def quoted(value: object) -> str:
     )
 
 
-def _load(name: str) -> tuple[str, str, None] | None:
+def earlier_releases() -> list[str]:
+    return sorted(path.name for path in _EARLIER.iterdir())
+
+
+def _load(name: str, release: str | None) -> tuple[str, str, None] | None:
     if ".." in Path(name).parts or Path(name).is_absolute():
         return None
-    for path in (USER_TEMPLATES / name, bundled.TEMPLATES / name.removeprefix(_BUNDLED)):
+    ours = [_EARLIER / release, bundled.TEMPLATES] if release else [bundled.TEMPLATES]
+    for path in (USER_TEMPLATES / name, *(top / name.removeprefix(_BUNDLED) for top in ours)):
         if path.is_file():
             return read_text(path), str(path.absolute()), None
     return None
 
 
 class Templates:
-    def __init__(self) -> None:
+    def __init__(self, release: str | None = None) -> None:
+        """With `release`, the bundled templates are that earlier release's."""
         compiled = None
         with contextlib.suppress(OSError):
             folder = cache_dir() / "templates" / __version__
             folder.mkdir(parents=True, exist_ok=True)
             compiled = jinja2.FileSystemBytecodeCache(str(folder))
         self._jinja = ImmutableSandboxedEnvironment(
-            loader=jinja2.FunctionLoader(_load),
+            loader=jinja2.FunctionLoader(lambda name: _load(name, release)),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,

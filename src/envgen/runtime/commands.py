@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import argparse
 import io
-import json
 import os
 import sys
+import traceback
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable
 
+from .base import process
 from .base.errors import EXIT_INTERRUPTED, EnvgenError, InputError, from_os_error
 from .base.files import read_json, write_atomic
+from .base.records import from_json
 from .base.secrets import redact, register_environment
+from .checks import formats
+from .checks.validation import CheckOptions, keep_report, validate
+from .install import script_route
+from .model.plan import PLAN_NAME, Plan
 from .model.prefix import Prefix
+
+_CONDA_IS_DONE = "--conda-is-done"
 
 
 def say(text: str) -> None:
@@ -28,12 +36,13 @@ def post_create(folder: str) -> int:
 
 
 def install(folder: str) -> int:
-    parser = _parser("Install the locked pip packages and builds, then finish and validate.")
+    parser = _parser("Bring an environment up to date with the lock, then finish and validate.")
     parser.add_argument("prefix", nargs="?", help="the environment's folder")
     parser.add_argument("--wheels", metavar="DIR", help="install from this folder, with no network")
     parser.add_argument(
         "--build-only", action="store_true", help="build the wheels and print their paths"
     )
+    parser.add_argument(_CONDA_IS_DONE, action="store_true", help=argparse.SUPPRESS)
     return _guarded(_install, Path(folder), parser.parse_args())
 
 
@@ -53,7 +62,7 @@ def _parser(description: str) -> argparse.ArgumentParser:
 
 
 def _guarded(
-    command: Callable[[Path, Any, argparse.Namespace], int],
+    command: Callable[[Path, Plan, argparse.Namespace], int],
     folder: Path,
     options: argparse.Namespace,
 ) -> int:
@@ -62,13 +71,7 @@ def _guarded(
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
-            plan = read_json(folder / "plan.json")
-            if not isinstance(plan, dict):
-                raise InputError(
-                    f"{folder / 'plan.json'} is missing or damaged",
-                    "render or unpack the folder again",
-                )
-            return command(folder, plan, options)
+            return command(folder, _read_plan(folder / PLAN_NAME), options)
         except OSError as error:
             raise from_os_error(error) from None
     except EnvgenError as error:
@@ -76,59 +79,55 @@ def _guarded(
         return error.exit_code
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
+    except Exception:  # Python's own traceback has no source lines from a zip, and hides no secret
+        say(traceback.format_exc().rstrip())
+        return 1
 
 
-def _post_create(folder: Path, plan: Any, options: argparse.Namespace) -> int:
+def _read_plan(file: Path) -> Plan:
+    try:
+        return from_json(Plan, read_json(file))
+    except ValueError:
+        raise InputError(
+            f"{file} is missing or damaged", "render or unpack the folder again"
+        ) from None
+
+
+def _post_create(folder: Path, plan: Plan, options: argparse.Namespace) -> int:
     prefix = Prefix(Path(os.path.abspath(options.prefix or sys.prefix)))
     if not options.validate_only:
-        from .install.finish import finish
-
-        if (
-            not prefix.is_venv
-            and not (prefix.path / "conda-meta").is_dir()
-            and not prefix.owner_file.exists()
-        ):
-            raise InputError(
-                f"{prefix.path} is neither a conda environment nor a venv",
-                "run this file with the environment's own Python",
-            )
-        finish(prefix, folder, plan, say)
+        script_route.post_create(prefix, folder, plan, say)
     return _validate(prefix, folder, plan, options)
 
 
-def _install(folder: Path, plan: Any, options: argparse.Namespace) -> int:
-    from .install.finish import finish
-    from .install.installer import Installer
-
+def _install(folder: Path, plan: Plan, options: argparse.Namespace) -> int:
     prefix = Prefix(Path(os.path.abspath(options.prefix))) if options.prefix else None
-    installer = Installer(folder, plan, options.wheels, say)
+    wheels = Path(options.wheels).absolute() if options.wheels else None
     if options.build_only:
-        for wheel in installer.build_wheels(prefix):
+        for wheel in script_route.build_only(prefix, folder, plan, wheels, say):
             print(wheel)
         return 0
     if prefix is None:
         raise InputError("no PREFIX was given", "name the folder for the environment")
-    installer.install(prefix)
-    finish(prefix, folder, plan, say)
+    python, again = prefix.python, [str(folder / "install.py"), _CONDA_IS_DONE, *sys.argv[1:]]
+
+    def restart() -> None:
+        process.hand_over([str(python), "-I", *again], os.environ)
+
+    script_route.install(
+        prefix, folder, plan, wheels, say, None if options.conda_is_done else restart
+    )
     return _validate(prefix, folder, plan, options)
 
 
-def _validate(prefix: Prefix, folder: Path, plan: Any, options: argparse.Namespace) -> int:
+def _validate(prefix: Prefix, folder: Path, plan: Plan, options: argparse.Namespace) -> int:
     if options.no_validate:
         return 0
-    from .checks import report
-    from .checks.validation import validate
-
-    result = validate(
-        prefix,
-        folder,
-        plan,
-        launcher=options.launcher,
-        all_devices=options.all_devices,
-        files=options.files,
-    )
+    how = CheckOptions(options.launcher, options.all_devices, options.files)
+    report = validate(prefix, folder, plan, how, say)
+    keep_report(report, prefix, plan)
     if options.junit:
-        write_atomic(Path(options.junit), report.junit(result))
+        write_atomic(Path(options.junit), formats.junit(report))
     colour = sys.stdout.isatty() and sys.platform != "win32" and not os.environ.get("NO_COLOR")
-    print(json.dumps(result, indent=2) if options.json else report.table(result, colour))
-    return report.exit_code(result)
+    print(formats.as_json(report) if options.json else formats.table(report, colour))
+    return report.exit_code

@@ -1,13 +1,17 @@
 """Which NVIDIA drivers and GPUs a CUDA toolkit works with."""
 
+import contextlib
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from packaging.version import InvalidVersion, Version
 
 from envgen.locking.model import PlatformLock
-from envgen.validating.findings import Finding, numbers
+from envgen.runtime.model.host import Gpu, Nvidia
+from envgen.validating.findings import Finding
 
-Version = tuple[int, ...]
+Release = tuple[int, int]  # a toolkit's major and minor version
 
 
 class Toolkit(NamedTuple):
@@ -18,7 +22,7 @@ class Toolkit(NamedTuple):
 
 
 # Drivers: NVIDIA's CUDA 13.1 release notes. Capabilities: Spack's and numba-cuda's tables.
-TOOLKITS: dict[Version, Toolkit] = {
+TOOLKITS: dict[Release, Toolkit] = {
     (9, 2): Toolkit("396.26", "397.44", "3.0", "7.2"),
     (10, 0): Toolkit("410.48", "411.31", "3.0", "7.5"),
     (10, 1): Toolkit("418.39", "418.96", "3.0", "7.5"),
@@ -52,28 +56,36 @@ _CONDA_PARTS = ("cudatoolkit", "cuda-cudart", "cuda-nvrtc", "cuda-nvvm-impl", "c
 _PIP_PARTS = re.compile(r"nvidia-(cuda-(runtime|nvrtc|nvcc)|nvvm)(-cu\d+)?")
 
 
-def locked_toolkit(lock: PlatformLock) -> Version | None:
+def locked_toolkit(lock: PlatformLock) -> Release | None:
     """The newest toolkit of which the lock holds the run-time library or a compiler."""
     versions = [package.version for package in lock.conda if package.name in _CONDA_PARTS]
     versions += [p.version for p in lock.pip if p.version and _PIP_PARTS.fullmatch(p.name)]
-    return max((numbers(version)[:2] for version in versions), default=None)
+    releases = []
+    for version in versions:
+        with contextlib.suppress(InvalidVersion):  # conda allows more than PEP 440 does
+            releases.append(release_of(version))
+    return max(releases, default=None)
 
 
-def _text(version: Version) -> str:
+def release_of(version: str) -> Release:
+    return Version(version).major, Version(version).minor
+
+
+def _text(version: Release) -> str:
     return ".".join(map(str, version))
 
 
-def judge_driver(toolkit: Version, nvidia: Mapping[str, Any], windows: bool) -> Finding:
-    driver, cuda, name = nvidia.get("driver"), nvidia.get("cuda"), f"CUDA {_text(toolkit)}"
+def judge_driver(toolkit: Release, nvidia: Nvidia, windows: bool) -> Finding:
+    driver, cuda, name = nvidia.driver, nvidia.cuda, f"CUDA {_text(toolkit)}"
     paired = TOOLKITS[toolkit][windows] if toolkit in TOOLKITS else None
     floor = _FLOORS[toolkit[0]][windows] if toolkit[0] in _FLOORS else paired
     if floor and paired:
-        floor = min(floor, paired, key=numbers)
-    supports = numbers(cuda)[:2] if cuda else None
+        floor = min(floor, paired, key=Version)
+    supports = release_of(cuda) if cuda else None
     found = " ".join(filter(None, [driver, cuda and f"(CUDA {cuda})"]))
     minor_compatible = toolkit[0] >= min(_FLOORS)
     too_old = supports and supports < ((toolkit[0], 0) if minor_compatible else toolkit)
-    if too_old or (driver and floor and numbers(driver) < numbers(floor)):
+    if too_old or (driver and floor and Version(driver) < Version(floor)):
         needed = f"{floor} or newer" if floor else "a newer one"
         return Finding(
             "problem",
@@ -84,7 +96,7 @@ def judge_driver(toolkit: Version, nvidia: Mapping[str, Any], windows: bool) -> 
     if supports:
         compiles_ptx = supports >= toolkit
     elif driver and paired:
-        compiles_ptx = numbers(driver) >= numbers(paired)
+        compiles_ptx = Version(driver) >= Version(paired)
     else:
         return Finding("warning", "driver", f"cannot tell whether {found or 'it'} supports {name}")
     if compiles_ptx:
@@ -98,7 +110,7 @@ def judge_driver(toolkit: Version, nvidia: Mapping[str, Any], windows: bool) -> 
     )
 
 
-def judge_gpus(toolkit: Version, gpus: list[Mapping[str, Any]]) -> Iterator[Finding]:
+def judge_gpus(toolkit: Release, gpus: Sequence[Gpu]) -> Iterator[Finding]:
     """A GPU that does not fit is a problem only where no other does."""
     findings = list(dict.fromkeys(_judge_gpu(toolkit, gpu) for gpu in gpus))
     usable = any(finding.level != "problem" for finding in findings)
@@ -106,23 +118,23 @@ def judge_gpus(toolkit: Version, gpus: list[Mapping[str, Any]]) -> Iterator[Find
         yield finding._replace(level="warning") if usable and finding.level != "ok" else finding
 
 
-def _judge_gpu(toolkit: Version, gpu: Mapping[str, Any]) -> Finding:
-    name, cuda = gpu.get("name") or "the GPU", f"CUDA {_text(toolkit)}"
+def _judge_gpu(toolkit: Release, gpu: Gpu) -> Finding:
+    name, cuda = gpu.name or "the GPU", f"CUDA {_text(toolkit)}"
     nearest = max((v for v in TOOLKITS if v[0] == toolkit[0] and v <= toolkit), default=None)
-    if not gpu.get("capability") or nearest is None:
+    if not gpu.capability or nearest is None:
         return Finding("warning", "gpu", f"cannot tell whether {cuda} covers {name}")
     oldest, newest = TOOLKITS[nearest][2:]
-    capability = numbers(gpu["capability"])
-    has = f"{name} has compute capability {gpu['capability']}"
+    capability = Version(gpu.capability)
+    has = f"{name} has compute capability {gpu.capability}"
     covers = f"{cuda} covers {oldest} to {newest}"
-    if capability < numbers(oldest):
+    if capability < Version(oldest):
         return Finding("problem", "gpu", f"{has}, too old: {covers}", "lock an older toolkit")
     # Compiled code runs on later GPUs of the same major capability.
-    if capability[0] <= numbers(newest)[0]:
+    if capability.major <= Version(newest).major:
         return Finding("ok", "gpu", f"{has}, and {covers}")
     if nearest != toolkit:
         return Finding("warning", "gpu", f"{has}; cannot tell whether {cuda} covers it")
-    first = next((v for v, t in TOOLKITS.items() if numbers(t.newest_gpu) >= capability), None)
+    first = next((v for v, t in TOOLKITS.items() if Version(t.newest_gpu) >= capability), None)
     wanted = f"CUDA {_text(first)} or newer" if first else "a newer toolkit"
     return Finding(
         "problem", "gpu", f"{has}, too new: {covers}", f"use packages built for {wanted}"

@@ -2,36 +2,39 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from envgen.runtime.model.prefix import LIBRARY_LINKS, Prefix
+from envgen.runtime.model.report import FAILED, Diagnosis, Report, Row
 
 _SHOWN = 3
 
 
-def explain_libraries(report: Mapping[str, Any], prefix: Prefix) -> None:
-    """Rewrite, in place, each diagnosis that names a missing library or symbol."""
-    explained: dict[str, dict[str, str]] = {}  # many nodes usually fail in one way
-    for check in report["checks"]:
-        diagnosis = check["diagnosis"]
-        if diagnosis and check["status"] == "failed":
-            cause = diagnosis["cause"]
-            if cause not in explained:
-                explain_diagnosis(diagnosis, check.get("log", ""), prefix)
-            diagnosis.update(explained.setdefault(cause, diagnosis))
+def explain_libraries(report: Report, prefix: Prefix) -> Report:
+    """With more said in each diagnosis that names a missing library or symbol."""
+    explained: dict[Diagnosis, Diagnosis] = {}  # many nodes usually fail in one way
+
+    def enriched(row: Row) -> Row:
+        if not row.diagnosis or row.status != FAILED:
+            return row
+        if row.diagnosis not in explained:
+            explained[row.diagnosis] = explain_diagnosis(row.diagnosis, row.log, prefix)
+        return replace(row, diagnosis=explained[row.diagnosis])
+
+    return replace(report, checks=tuple(map(enriched, report.checks)))
 
 
-def explain_diagnosis(diagnosis: MutableMapping[str, str], log: str, prefix: Prefix) -> None:
-    if "library" in diagnosis:
-        _library(diagnosis, prefix)
-    elif "symbol" in diagnosis:
-        _symbol(diagnosis, log, prefix)
+def explain_diagnosis(diagnosis: Diagnosis, log: str, prefix: Prefix) -> Diagnosis:
+    if diagnosis.library:
+        return _library(diagnosis, diagnosis.library, prefix)
+    return _symbol(diagnosis, diagnosis.symbol, log, prefix) if diagnosis.symbol else diagnosis
 
 
-def _library(diagnosis: MutableMapping[str, str], prefix: Prefix) -> None:
-    name, files = diagnosis["library"], _shared_objects(prefix)
+def _library(diagnosis: Diagnosis, name: str, prefix: Prefix) -> Diagnosis:
+    files, fix = _shared_objects(prefix), diagnosis.fix
     users = [file for file in files if name in _needed(file)]
     copies = [file for file in files if file.name == name and file.exists()]
     stem = name.partition(".so")[0] + ".so."
@@ -41,21 +44,21 @@ def _library(diagnosis: MutableMapping[str, str], prefix: Prefix) -> None:
         facts.append("the environment does not have it")
         if others:
             facts[-1] += f", only {_listed(others, prefix)}"
-        if diagnosis["id"] == "library-missing":
-            diagnosis["fix"] = f"add the package that holds {name} to the recipe"
+        if diagnosis.id == "library-missing":
+            fix = f"add the package that holds {name} to the recipe"
     elif prefix.path / "lib" / name in copies:
         facts.append(f"the environment has {_listed([prefix.path / 'lib' / name], prefix)}")
-        diagnosis["fix"] = f"add `{name}` to `libraries`"
+        fix = f"add `{name}` to `libraries`"
     else:
         facts.append(f"the environment has {_listed(copies, prefix)}")
         folder = copies[0].parent.relative_to(prefix.path).as_posix()
-        diagnosis["fix"] = f'add `LD_LIBRARY_PATH: ["${{prefix}}/{folder}"]` under paths'
-    diagnosis["cause"] = "; ".join([diagnosis["cause"], *facts])
+        fix = f'add `LD_LIBRARY_PATH: ["${{prefix}}/{folder}"]` under paths'
+    return replace(diagnosis, cause="; ".join([diagnosis.cause, *facts]), fix=fix)
 
 
-def _symbol(diagnosis: MutableMapping[str, str], log: str, prefix: Prefix) -> None:
+def _symbol(diagnosis: Diagnosis, symbol: str, log: str, prefix: Prefix) -> Diagnosis:
     files = [file for file in _shared_objects(prefix) if not file.is_symlink()]
-    defined = {file: _defines(file, diagnosis["symbol"]) for file in files}
+    defined = {file: _defines(file, symbol) for file in files}
     users = [file for file in files if defined[file] is False]
     users = [
         file for file in users if f"/{file.name}: " in log
@@ -67,7 +70,7 @@ def _symbol(diagnosis: MutableMapping[str, str], log: str, prefix: Prefix) -> No
         if providers
         else "no library in the environment defines it"
     )
-    diagnosis["cause"] = "; ".join([diagnosis["cause"], *facts])
+    return replace(diagnosis, cause="; ".join([diagnosis.cause, *facts]))
 
 
 def _shared_objects(prefix: Prefix) -> list[Path]:

@@ -1,11 +1,13 @@
 """One statement of `doctor`."""
 
-import re
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
+
+Level = Literal["ok", "warning", "problem"]
 
 
 class Finding(NamedTuple):
-    level: Literal["ok", "warning", "problem"]
+    level: Level
     subject: str
     text: str
     fix: str | None = None
@@ -14,6 +16,5 @@ class Finding(NamedTuple):
         return f"{self.subject}: {self.text}" + (f"; {self.fix}" if self.fix else "")
 
 
-def numbers(version: str) -> tuple[int, ...]:
-    """A version that can be compared: "12" and "12.0" are equal."""
-    return (*map(int, re.findall(r"\d+", version)), 0, 0, 0, 0)[:4]
+def all_fit(findings: Iterable[Finding]) -> bool:
+    return all(finding.level != "problem" for finding in findings)

@@ -4,13 +4,16 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from envgen.runtime.base.errors import InputError
+from envgen.runtime.base.records import from_json
 from envgen.runtime.building.tools import tool_version
 from envgen.runtime.machine.host import host_facts
+from envgen.runtime.model.host import Disk, Host
 from envgen.support.text import did_you_mean, read_text, shown
 from envgen.validating.doctor import free_bytes
 
@@ -19,7 +22,8 @@ _COMMON_TOOLS = ("gcc", "g++", "make", "ninja", "cmake", "git", "patch", "patche
 _TEXT = ("text", r"(?s).*")
 _VERSION = ("a version such as 12.4", r"\d{1,9}(\.\d{1,9})*")
 # A dict lists the keys that are judged, with "*" for any name; a list gives its items' shape.
-_SHAPE = {
+_Shape: TypeAlias = "tuple[str, str] | Mapping[str, _Shape] | list[_Shape]"
+_SHAPE: Mapping[str, _Shape] = {
     "platform": ("a platform such as linux-64", r"[a-z]+-\w+"),
     "glibc": _VERSION,
     "macos": _VERSION,
@@ -35,15 +39,15 @@ _SHAPE = {
 }
 
 
-def describe_host() -> dict[str, Any]:
+def describe_host() -> Host:
     programs = {name: shutil.which(name) for name in _COMMON_TOOLS}
     tools = {
         name: path and (tool_version(path, os.environ) or "0") for name, path in programs.items()
     }
-    return {**host_facts(), "tools": tools, "disk": {"free": free_bytes(Path())}}
+    return replace(host_facts(), tools=tools, disk=Disk(free_bytes(Path())))
 
 
-def read_host(path: Path) -> dict[str, Any]:
+def read_host(path: Path) -> Host:
     hint = "`envgen host > FILE`, run on that machine, writes a host file"
     try:
         # Numbers stay as they were typed: glibc 2.30 is not 2.3.
@@ -57,12 +61,24 @@ def read_host(path: Path) -> dict[str, Any]:
         faults = ["platform: this key is required"]
     if faults:
         raise InputError("\n".join(f"{shown(path)}: {fault}" for fault in faults), hint)
-    if (host.get("disk") or {}).get("free"):
-        host["disk"]["free"] = int(host["disk"]["free"])
-    return dict(host)
+    judged = _judged(host, _SHAPE)
+    if (judged.get("disk") or {}).get("free"):
+        judged["disk"]["free"] = int(judged["disk"]["free"])
+    for driver in judged.get("opencl", ()):
+        driver.setdefault("devices", [])
+    return from_json(Host, judged)
 
 
-def _faults(value: Any, shape: Any, where: str) -> Iterator[str]:
+def _judged(value: Any, shape: _Shape) -> Any:
+    """Without the keys that nothing reads, which may hold anything. A null list is an empty one."""
+    if isinstance(shape, list):
+        return [_judged(item, shape[0]) for item in value or ()]
+    if value is None or isinstance(shape, tuple) or "*" in shape:
+        return value
+    return {key: _judged(item, shape[key]) for key, item in value.items() if key in shape}
+
+
+def _faults(value: Any, shape: _Shape, where: str) -> Iterator[str]:
     if value is None and not where.endswith("]"):
         return
     if isinstance(shape, tuple):

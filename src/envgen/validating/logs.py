@@ -1,36 +1,45 @@
 """Diagnoses a log from anywhere."""
 
+import json
 import sys
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from envgen.runtime.base.errors import InputError
 from envgen.runtime.base.secrets import redact, register_environment
-from envgen.runtime.checks.report import printable
-from envgen.runtime.diagnosis.matching import diagnose, relevant_end
-from envgen.runtime.machine.host import host_platform
+from envgen.runtime.checks.formats import printable
+from envgen.runtime.diagnosis.excerpts import relevant_end
+from envgen.runtime.diagnosis.matching import diagnose
+from envgen.runtime.machine.platform import host_platform
 from envgen.runtime.model.key import VariantKey
-from envgen.support.text import MAX_FILE_BYTES, decode, shown
+from envgen.runtime.model.plan import RecipeFacts
+from envgen.runtime.model.report import Diagnosis
+from envgen.support.text import MAX_FILE_BYTES, shown
 from envgen.validating.elf import explain_diagnosis
 from envgen.workspace import Workspace
 
 
-def explain_log(path: Path, workspace: Workspace | None) -> dict[str, Any]:
-    """`diagnosis` is None where no signature matches; `log` is the relevant end."""
+@dataclass(frozen=True)
+class Explanation:
+    diagnosis: Diagnosis | None  # None where no signature matches
+    log: str  # its relevant end
+
+
+def explain_log(path: Path, workspace: Workspace | None) -> Explanation:
     register_environment()
     text = redact(_read_log(path))
-    diagnosis = diagnose(text, _packages(workspace) if workspace else None)
+    diagnosis = diagnose(text, _recipe_facts(workspace) if workspace else None)
     if diagnosis and workspace and workspace.prefix.path.is_dir():
-        explain_diagnosis(diagnosis, text, workspace.prefix)
-    return {"diagnosis": diagnosis, "log": printable(relevant_end(text))}
+        diagnosis = explain_diagnosis(diagnosis, text, workspace.prefix)
+    return Explanation(diagnosis, printable(relevant_end(text)))
 
 
-def worded(found: dict[str, Any]) -> str:
-    if found["diagnosis"]:
-        return "\n".join(f"{key}: {found['diagnosis'][key]}" for key in ("id", "cause", "fix"))
-    if not found["log"]:
+def worded(found: Explanation) -> str:
+    if why := found.diagnosis:
+        return f"id: {why.id}\ncause: {why.cause}\nfix: {why.fix}"
+    if not found.log:
         return "The log is empty."
-    quoted = (f"| {line}" for line in found["log"].splitlines())
+    quoted = (f"| {line}" for line in found.log.splitlines())
     return "\n".join(["No known signature matches. The log ends:", *quoted])
 
 
@@ -44,28 +53,14 @@ def _read_log(path: Path) -> str:
                 data, end = end + block, block
     except OSError as error:
         raise InputError(f"cannot read {shown(path)}: {error.strerror}") from None
-    try:
-        return decode(data, path)
-    except InputError:
-        return "\n".join(map(_decode_line, data.splitlines()))
+    return data.decode(json.detect_encoding(data), "replace")
 
 
-def _decode_line(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace")
-
-
-def _packages(workspace: Workspace) -> dict[str, Any]:
-    """The part of a plan that a fix is fitted to: from the lock, or else from the recipe."""
+def _recipe_facts(workspace: Workspace) -> RecipeFacts:
+    """From the lock, or else from the recipe."""
     variants, lock = workspace.recipe.variants, workspace.existing_lock()
     variant = variants.get(VariantKey(host_platform())) or next(iter(variants.values()))
     locked = lock.variants.get(variant.key) if lock else None
     conda = locked.conda if locked else variant.conda.packages
-    return {
-        "name": variant.name,
-        "kind": variant.kind,
-        "conda": [package.name for package in conda],
-        "pip": variant.pip.packages,
-    }
+    names = {package.name for package in conda}
+    return RecipeFacts(variant.name, variant.kind, names, bool(variant.pip.packages))

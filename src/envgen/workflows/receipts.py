@@ -58,9 +58,13 @@ class Receipt:
         write_json(self.file, {"key": self._key, "files": files})
 
 
+def activation_folder(workspace: Workspace) -> Path:
+    """Where the last render left the activation scripts, which the output folder may not hold."""
+    return cache_dir() / "templates" / "rendered" / digest_of(str(workspace.folder))[:32]
+
+
 def render_receipt(workspace: Workspace) -> Receipt:
-    file = cache_dir() / "templates" / "receipts" / digest_of(str(workspace.folder))[:32]
-    return Receipt(file, workspace.target)
+    return Receipt(activation_folder(workspace) / "receipt.json", workspace.target)
 
 
 def install_receipt(workspace: Workspace, request: Request) -> Receipt:

@@ -1,48 +1,45 @@
-"""The render inside a `create`, which leaves a receipt for the next one."""
+"""`envgen render`: writes or checks each target's output folder."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from envgen.locking.diff import as_table
-from envgen.locking.model import Lock
-from envgen.recipe.find import PROJECT_RECIPES
-from envgen.rendering.plan import copied_files
-from envgen.rendering.render import render
-from envgen.rendering.templating import USER_TEMPLATES
+from envgen.rendering.render import compare, render, render_without_lock
 from envgen.sources.network import Network
-from envgen.sources.settings import settings_files
-from envgen.support import bundled, ui
-from envgen.workflows.receipts import render_receipt
-from envgen.workflows.request import Request
+from envgen.support import ui
+from envgen.support.text import shown
+from envgen.workflows.targets import Done, for_each, require_fresh
 from envgen.workspace import Workspace
 
 
-def render_for_create(
-    workspace: Workspace, network: Network, request: Request, started_ns: int
-) -> Lock:
-    had_lock = any(path.is_file() for path in workspace.starting_locks())
-    rendered = render(workspace, network, locked=request.locked, force=request.force)
-    if had_lock and rendered.changes:
-        ui.say(as_table(rendered.changes))
-    if request.may_skip_render and not _has_local_packages(rendered.lock):
-        results = [workspace.lock_file, *(workspace.folder / name for name in rendered.files)]
-        render_receipt(workspace).write(results, _inputs(workspace), started_ns)
-    return rendered.lock
+class RenderRequest(NamedTuple):
+    check: bool
+    use_lock: bool
+    force: bool
 
 
-def _has_local_packages(lock: Lock) -> bool:
-    """Whether any file of a whole tree could make the prefix stale."""
-    packages = [p for locked in lock.variants.values() for p in locked.every_pip_package()]
-    return any(p.path or p.find_links for p in packages) or any(
-        locked.builds for locked in lock.variants.values()
-    )
+def render_each(
+    workspaces: Sequence[Workspace], request: RenderRequest, network: Network
+) -> list[Done]:
+    if request.check:
+        return for_each(workspaces, lambda each: _check(each, request.use_lock), threads=1)
+    return for_each(workspaces, lambda each: _render(each, request, network))
 
 
-def _inputs(workspace: Workspace) -> Iterator[Path]:
-    recipe = workspace.recipe
-    yield from (*recipe.sources, PROJECT_RECIPES, USER_TEMPLATES, *settings_files())
-    yield Path(workspace.target)
-    for folder in (USER_TEMPLATES, bundled.TEMPLATES):
-        yield from folder.rglob("*")
-    for variant in recipe.variants.values():
-        yield from copied_files(variant).values()
+def _check(workspace: Workspace, use_lock: bool) -> str:
+    found = compare(workspace, use_lock=use_lock)
+    require_fresh(workspace, "output folder", found.reasons, "render")
+    ui.say(f"{workspace.name} is up to date")
+    if found.is_from_earlier_release:
+        ui.say(f"Another release rendered it; `envgen render {workspace.name}` renews its scripts")
+    return ""
+
+
+def _render(workspace: Workspace, request: RenderRequest, network: Network) -> str:
+    found = []
+    if request.use_lock:
+        found = render(workspace, network, force=request.force).changes
+    else:
+        render_without_lock(workspace, force=request.force)
+    ui.say(f"Rendered {shown(workspace.folder)}")
+    return as_table(found) if found else ""

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import shutil
 from pathlib import Path
-from typing import Any, Mapping
 
 from ..base import process
 from ..base.errors import EnvgenError
 from ..base.files import is_inside, replacing
+from ..model.plan import Edit
 
 
 def apply_patch(patch: Path, tree: Path) -> None:
@@ -27,8 +27,8 @@ def apply_patch(patch: Path, tree: Path) -> None:
         )
 
 
-def apply_edit(edit: Mapping[str, Any], tree: Path) -> None:
-    name = edit["file"]
+def apply_edit(edit: Edit, tree: Path) -> None:
+    name = edit.file
     if not is_inside(tree / name, tree):
         raise EnvgenError(f"cannot edit {name}: it leads outside the source")
     path = (tree / name).resolve()
@@ -38,19 +38,19 @@ def apply_edit(edit: Mapping[str, Any], tree: Path) -> None:
             "give its path from the top of the source",
         )
     # Bytes, so that the rest of the file stays exactly as it is, whatever its encoding.
-    content, anchor, text = path.read_bytes(), edit["anchor"].encode(), edit["text"].encode()
+    content, anchor, text = path.read_bytes(), edit.anchor.encode(), edit.text.encode()
     if 0 < content.count(b"\r\n") == content.count(b"\n"):
         anchor, text = (re.sub(rb"\r?\n", b"\r\n", part) for part in (anchor, text))
     starts = [match.start() for match in re.finditer(re.escape(anchor), content)]
-    if len(starts) != edit["count"]:
+    if len(starts) != edit.count:
         lines = ", ".join(str(content.count(b"\n", 0, start) + 1) for start in starts[:10])
         raise EnvgenError(
-            f"cannot edit {name}: expected {edit['count']} of {edit['anchor']!r}, "
+            f"cannot edit {name}: expected {edit.count} of {edit.anchor!r}, "
             f"found {len(starts)}" + (f" (line {lines})" if starts else ""),
             "the source differs from the one that the edit was made for; "
             "correct its `anchor` or `count`",
         )
-    new = {"replace": text, "before": text + anchor, "after": anchor + text}[edit["action"]]
+    new = {"replace": text, "before": text + anchor, "after": anchor + text}[edit.action]
     with replacing(path) as edited:
         edited.write_bytes(content.replace(anchor, new))
         shutil.copymode(path, edited)

@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path
 
-from ..base import process, secrets
-from ..base.errors import EnvgenError, InputError
+from ..base import process, urls
+from ..base.errors import EnvgenError
 from ..base.files import is_inside, remove_path
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -27,14 +27,7 @@ class _Git:
         if _VARIABLE.search(url):
             # As a rewrite rule, so that .git/config holds the placeholder and never the secret.
             start = url[: url.rindex("}") + 1]
-            self.settings.append(f"url.{_VARIABLE.sub(self._value, start)}.insteadOf={start}")
-
-    def _value(self, match: re.Match[str]) -> str:
-        name = match.group(1)
-        if not os.environ.get(name):
-            raise InputError(f"{self.url} needs the variable {name}", f"export {name}")
-        secrets.register(os.environ[name], match.group())
-        return os.environ[name]
+            self.settings.append(f"url.{urls.expand(start)}.insteadOf={start}")
 
     def attempt(self, folder: Path, *arguments: str) -> process.Result:
         options = [part for setting in self.settings for part in ("-c", setting)]

@@ -6,13 +6,15 @@ import os
 import re
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, Mapping
+from typing import IO, Mapping
 
 from ..base import process
 from ..base.errors import EnvgenError
 from ..base.secrets import redact
 from ..diagnosis.matching import diagnose
+from ..model.plan import Build, Plan, Step
 from ..model.prefix import Prefix
 from . import cmake, output
 from .git import REPOSITORY_VARIABLES
@@ -23,10 +25,9 @@ from .workfolder import WorkFolder
 
 _PLACEHOLDER = re.compile(r"\$\{(jobs|python|prefix|source)\}")
 # From outside the source, where a build.py would be imported in place of the `build` package.
-_PEP_517 = {
-    "run": '"${python}" -m build --wheel --no-isolation --outdir "${source}/dist" "${source}"',
-    "folder": "..",
-}
+_PEP_517 = Step(
+    '"${python}" -m build --wheel --no-isolation --outdir "${source}/dist" "${source}"', folder=".."
+)
 # A step has a process group of its own, so that all of it can be stopped. The background loop
 # stops it if envgen is killed, with a signal that lets make delete its half-written target.
 _SUPERVISED = (
@@ -35,8 +36,8 @@ _SUPERVISED = (
 _A_MONTH = 30 * 24 * 3600
 
 
-def steps_of(build: Mapping[str, Any]) -> list[dict[str, str]]:
-    return list(build["steps"] or [_PEP_517])
+def steps_of(build: Build) -> tuple[Step, ...]:
+    return build.steps or (_PEP_517,)
 
 
 def program_dirs(work: WorkFolder, toolbox: Toolbox) -> list[Path]:
@@ -49,8 +50,8 @@ def program_dirs(work: WorkFolder, toolbox: Toolbox) -> list[Path]:
     return found
 
 
-def environment(build: Mapping[str, Any], work: WorkFolder, toolbox: Toolbox) -> dict[str, str]:
-    jobs = str(job_count(build["memory_per_job"]))
+def environment(build: Build, work: WorkFolder, toolbox: Toolbox) -> dict[str, str]:
+    jobs = str(job_count(build.memory_per_job))
     variables = {"jobs": jobs, "python": str(toolbox.python), "source": str(work.tree)}
     if toolbox.prefix:
         variables["prefix"] = str(toolbox.prefix)
@@ -65,19 +66,19 @@ def environment(build: Mapping[str, Any], work: WorkFolder, toolbox: Toolbox) ->
         LANGUAGE="C",  # errors are recognised by their English text
         GIT_CEILING_DIRECTORIES=str(work.path),
     )
-    if not build["steps"]:
+    if not build.steps:
         # scikit-build-core would compile in a temporary folder, and a retry would start over.
         env["SKBUILD_BUILD_DIR"] = str(work.tree / "build" / "envgen")
-    for name, value in build["env"].items():
+    for name, value in build.env.items():
         env[name] = _PLACEHOLDER.sub(lambda match: variables[match.group(1)], value)
     return {**env, **variables}
 
 
 def run_step(
-    step: Mapping[str, str],
+    step: Step,
     options: list[str],
     env: Mapping[str, str],
-    plan: Mapping[str, Any],
+    plan: Plan,
     tree: Path,
     log: IO[str],
     toolbox: Toolbox,
@@ -98,20 +99,22 @@ def run_step(
             compiling = reached[0] < reached[1]
             toolbox.advance(*reached)
 
-    folder = Path(os.path.normpath(tree / step["folder"]))
+    folder = Path(os.path.normpath(tree / step.folder))
     folder.mkdir(parents=True, exist_ok=True)
-    log.write(redact(f"\n$ cd {folder}\n$ {step['run']}\n"))
-    result = process.run(_command(step["run"]), env=env, cwd=folder, timeout=_A_MONTH, on_line=read)
+    log.write(redact(f"\n$ cd {folder}\n$ {step.run}\n"))
+    result = process.run(_command(step.run), env=env, cwd=folder, timeout=_A_MONTH, on_line=read)
     ignored.finish()
     if result.code:
         how = f"exit code {result.code}" if result.code > 0 else f"signal {-result.code}"
         excerpt = first_error.excerpt()
-        found = diagnose(excerpt, plan) or diagnose(process.tail(result.output, 40), plan)
-        if found and found["id"] in ("module-missing", "setuptools-missing"):
-            found["fix"] = "add the package that provides it to the build's `packages`"
+        found = diagnose(excerpt, plan.facts) or diagnose(
+            process.tail(result.output, 40), plan.facts
+        )
+        if found and found.id in ("module-missing", "setuptools-missing"):
+            found = replace(found, fix="add the package that provides it to the build's `packages`")
         lines = [f"it ended with {how}", textwrap.indent(excerpt, "    ")]
-        lines += [f"cause ({found['id']}): {found['cause']}"] if found else []
-        raise EnvgenError("\n".join(filter(None, lines)), found["fix"] if found else None)
+        lines += [f"cause ({found.id}): {found.cause}"] if found else []
+        raise EnvgenError("\n".join(filter(None, lines)), found.fix if found else None)
 
 
 def _command(text: str) -> list[str] | str:

@@ -6,11 +6,12 @@ import os
 import re
 import shutil
 from pathlib import Path
-from typing import Any, Iterable, Mapping, Sequence
+from typing import Iterable, Mapping, Sequence
 
 from ..base import process
 from ..base.errors import EnvgenError
-from .wheels import requirement_name
+from ..base.names import requirement_name
+from ..model.plan import Build
 
 
 def search_path(extra_dirs: Iterable[Path]) -> str:
@@ -36,14 +37,14 @@ def require(name: str, tools: Iterable[str], env: Mapping[str, str] = os.environ
     _refuse({name: missing_tools(tools, env)})
 
 
-def require_tools(builds: Iterable[Mapping[str, Any]], extra_dirs: Sequence[Path] = ()) -> None:
+def require_tools(builds: Iterable[Build], extra_dirs: Sequence[Path] = ()) -> None:
     """Name every missing tool at once. One that a build package brings is checked later."""
     env = {**os.environ, "PATH": search_path(extra_dirs)}
     missing = {}
     for build in builds:
-        packages = {requirement_name(line) for line in build["packages"]}
-        tools = [tool for tool in build["tools"] if requirement_name(tool) not in packages]
-        missing[build["name"]] = missing_tools(tools + ["patch"] * bool(build["patches"]), env)
+        packages = {requirement_name(line) for line in build.packages}
+        tools = [tool for tool in build.tools if requirement_name(tool) not in packages]
+        missing[build.name] = missing_tools(tools + ["patch"] * bool(build.patches), env)
     _refuse(missing)
 
 

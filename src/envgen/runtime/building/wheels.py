@@ -6,10 +6,10 @@ import email
 import re
 import zipfile
 from pathlib import Path
-from typing import Any, Mapping
 
 from ..base.errors import EnvgenError
-from ..install.inventory import canonical
+from ..base.names import requirement_name
+from ..model.plan import Build, Plan
 from ..model.prefix import Prefix
 
 _PLATFORM_TAGS = {
@@ -24,13 +24,8 @@ _PLATFORM_TAGS = {
 }
 
 
-def requirement_name(line: str) -> str:
-    """The normalised name that a requirement starts with."""
-    return canonical(re.split(r"[^\w.-]", line.strip())[0])
-
-
-def find_wheel(build: Mapping[str, Any], plan: Mapping[str, Any], tree: Path) -> Path:
-    name, pattern = build["name"], build["wheel"]
+def find_wheel(build: Build, plan: Plan, tree: Path) -> Path:
+    name, pattern = build.name, build.wheel
     matches = [path for path in tree.glob(pattern) if path.suffix == ".whl" and path.is_file()]
     if not matches:
         others = sorted(path.relative_to(tree).as_posix() for path in tree.rglob("*.whl"))
@@ -45,19 +40,19 @@ def find_wheel(build: Mapping[str, Any], plan: Mapping[str, Any], tree: Path) ->
             "a build's `name` must be the name of its wheel",
         )
     wheel = max(named, key=lambda path: path.stat().st_mtime)  # an earlier attempt may leave one
-    if not _fits(wheel, plan["platform"], plan["python"]):
+    if not _fits(wheel, plan.platform, plan.python):
         raise EnvgenError(
-            f"{wheel.name} does not fit Python {plan['python']} on {plan['platform']}",
+            f"{wheel.name} does not fit Python {plan.python} on {plan.platform}",
             "build on that platform with that Python, or give `steps` that cross-compile",
         )
     _requirements(wheel)
     return wheel
 
 
-def require_locked_needs(wheel: Path, plan: Mapping[str, Any], prefix: Path | None) -> None:
+def require_locked_needs(wheel: Path, plan: Plan, prefix: Path | None) -> None:
     """The wheel is installed without its dependencies, so the lock must already hold them."""
-    names = [*plan["conda"], *(entry["name"] for entry in [*plan["pip"], *plan["builds"]])]
-    if plan["conda"]:
+    names = [*plan.conda, *plan.origins]
+    if plan.conda:
         if prefix is None:
             return  # only the installed files say what conda's packages are called on the pip side
         names += [path.name.split("-")[0] for path in Prefix(prefix).site_packages.glob("*-info")]

@@ -1,14 +1,36 @@
 """The folder of an unfinished build, and the record of how far it came."""
 
-from __future__ import annotations
-
+import contextlib
 import os
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Mapping, Optional, Sequence, Tuple
 
 from ..base.files import is_inside, read_json, remove_path, write_json
+from ..base.records import from_json, to_json
+from ..model.plan import Build, Step
 from . import cmake
 from .trees import manifest
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A step that began and has not finished."""
+
+    caches: Optional[Mapping[str, str]]  # cmake's, from before it
+
+
+@dataclass(frozen=True)
+class Progress:
+    packages: Optional[Tuple[str, ...]] = None  # the build packages, once they are whole
+    built_with: Tuple[str, ...] = ()  # those that the objects so far were made with
+    code: Optional[str] = None  # a digest of the source, patches and edits in the tree
+    python: Optional[str] = None
+    env: Optional[Mapping[str, str]] = None
+    done: int = 0  # how many steps need not run again
+    ran: Tuple[Step, ...] = ()  # the steps that have ever finished
+    configured: bool = False  # whether cmake has run
+    attempt: Optional[Attempt] = None
 
 
 class WorkFolder:
@@ -22,34 +44,36 @@ class WorkFolder:
         self.log = path / "build.log"
         self._state_file = path / "state.json"
         self._manifest_file = path / "manifest.json"
-        self.state: dict[str, Any] = read_json(self._state_file) or {}
+        self.state = Progress()
+        with contextlib.suppress(ValueError):
+            self.state = from_json(Progress, read_json(self._state_file))
 
-    def record(self, **changes: object) -> None:
-        self.state.update(changes)
-        write_json(self._state_file, self.state)
+    def save(self, state: Progress) -> None:
+        self.state = state
+        write_json(self._state_file, to_json(state))
 
     def clear(self) -> None:
         """Remove all but the log."""
-        self.state = {}
+        self.state = Progress()
         for path in (self._state_file, self._manifest_file, self.tree, self.staging, self.packages):
             remove_path(path)
 
-    def obstacle(self, build: Mapping[str, Any], steps: Sequence[object]) -> str | None:
+    def obstacle(self, build: Build, steps: Tuple[Step, ...]) -> Optional[str]:
         """Why the compiled objects cannot be trusted: make notices none of these changes."""
-        ran = self.state.get("ran", [])
+        ran = self.state.ran
         if ran != steps[: len(ran)]:
             return "a step that had finished has changed"
-        if self.state.get("env", build["env"]) != build["env"]:
+        if self.state.env not in (None, build.env):
             return "its `env` has changed"
-        if not set(self.state.get("built_with", ())) <= set(build["packages"]):
+        if not set(self.state.built_with) <= set(build.packages):
             return "a build package has changed"
         return None
 
-    def rewind(self, **changes: object) -> None:
+    def rewind(self, state: Progress) -> None:
         """Run every step again, over the objects so far. cmake starts from nothing."""
-        if self.state.get("configured"):
-            changes["attempt"] = {"caches": {}}
-        self.record(done=0, **changes)
+        self.save(
+            replace(state, done=0, attempt=Attempt({}) if state.configured else state.attempt)
+        )
 
     def adopt_staging(self) -> None:
         """Make the tree match `staging`, touching only what differs, so that make redoes the least."""
@@ -78,18 +102,18 @@ class WorkFolder:
 
     def begin_step(self, cmake_options: Sequence[str]) -> None:
         """Clear up after an attempt that did not finish, then record this one."""
-        attempt = self.state.get("attempt")
+        attempt = self.state.attempt
         if attempt:
             self._remove_half_written_objects()
-            if attempt["caches"] is not None:
-                cmake.restore_caches(self.tree, attempt["caches"])
+            if attempt.caches is not None:
+                cmake.restore_caches(self.tree, attempt.caches)
         caches = cmake.read_caches(self.tree) if cmake_options else None
-        configured = bool(cmake_options or self.state.get("configured"))
-        self.record(attempt={"caches": caches}, configured=configured)
+        configured = bool(cmake_options or self.state.configured)
+        self.save(replace(self.state, attempt=Attempt(caches), configured=configured))
 
-    def finish_step(self, steps_done: Sequence[object]) -> None:
-        ran = max(self.state.get("ran", []), steps_done, key=len)
-        self.record(done=len(steps_done), ran=ran, attempt=None)
+    def finish_step(self, steps_done: Tuple[Step, ...]) -> None:
+        ran = max(self.state.ran, steps_done, key=len)
+        self.save(replace(self.state, done=len(steps_done), ran=ran, attempt=None))
 
     def _remove_half_written_objects(self) -> None:
         """A killed assembler or linker leaves a file with no header, which make takes for done."""

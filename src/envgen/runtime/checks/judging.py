@@ -3,64 +3,62 @@
 from __future__ import annotations
 
 import signal
-from typing import Any, Mapping
+from dataclasses import replace
 
 from ..base.secrets import redact
-from ..diagnosis.matching import Diagnosis, blames_host, diagnose, explain, relevant_end
-
-Facts = Mapping[str, Any]
+from ..diagnosis.excerpts import relevant_end
+from ..diagnosis.matching import blames_host, diagnose, explain
+from ..model.host import Host
+from ..model.plan import RecipeFacts
+from ..model.report import FAILED, PASSED, SKIPPED, Diagnosis, Row
+from .frameworks import FRAMEWORKS, OPENCL
+from .jobs import Outcome
 
 # Windows reports a crash as an NTSTATUS exit code.
 _WINDOWS_CRASHES = {0xC0000005: "SIGSEGV", 0xC000001D: "SIGILL", 0xC0000409: "SIGABRT"}
 
 
 def row(
-    name: str, status: str, diagnosis: Diagnosis | None = None, log: str = "", **more: object
-) -> dict[str, Any]:
-    return {
-        "name": name,
-        "status": status,
-        "device": None,
-        "seconds": 0.0,
-        "diagnosis": diagnosis and {key: redact(text) for key, text in diagnosis.items()},
-        **({"log": relevant_end(redact(log))} if status != "passed" and log.strip() else {}),
-        **more,
-    }
+    name: str, status: str, why: Diagnosis | None = None, log: str = "", seconds: float = 0.0
+) -> Row:
+    """With no secret in it, and only the end of a log that matters."""
+    if why:
+        why = Diagnosis(**{key: text and redact(text) for key, text in vars(why).items()})
+    excerpt = "" if status == PASSED else relevant_end(redact(log))
+    return Row(name, status, None, seconds, why, excerpt)
 
 
-def judge(outcome: Facts, plan: Facts, host: Facts) -> dict[str, Any]:
-    status, diagnosis = _verdict(outcome, plan, host)
-    more = {key: outcome[key] for key in ("device", "device_kind", "driver") if key in outcome}
-    if outcome.get("notes"):
-        more["notes"] = outcome["notes"]
-    if outcome["job"].get("fallback"):
-        more["fallback"] = True
-    log = outcome["log"]
-    return row(outcome["name"], status, diagnosis, log, seconds=outcome["seconds"], **more)
+def judge(outcome: Outcome, recipe: RecipeFacts, host: Host) -> Row:
+    status, why = _status(outcome, recipe, host)
+    judged = row(outcome.name, status, why, outcome.ending.log, outcome.ending.seconds)
+    used = outcome.observed.used
+    if used:
+        judged = replace(judged, device=used.name, device_kind=used.kind, driver=used.driver)
+    return replace(judged, notes=outcome.observed.notes, fallback=outcome.job.fallback)
 
 
-def _verdict(outcome: Facts, plan: Facts, host: Facts) -> tuple[str, Diagnosis | None]:
-    code, log, kind = outcome["code"], outcome["log"], outcome["job"]["kind"]
-    if outcome["timed_out"]:
-        return "failed", explain("timeout", plan, host, seconds=f"{outcome['timeout']:g}")
-    if code == 0 and not outcome.get("finished") and kind != "script":
-        return "failed", explain("no-result", plan, host)
-    if code == 0 and outcome.get("fitting") == 0:
-        return "skipped", _no_device(outcome, plan, host)
-    if code == 0:
-        return "passed", None
+def _status(outcome: Outcome, recipe: RecipeFacts, host: Host) -> tuple[str, Diagnosis | None]:
+    ending, kind = outcome.ending, outcome.job.kind
+    if ending.timed_out:
+        return FAILED, explain("timeout", recipe, host, seconds=f"{outcome.timeout:g}")
+    if ending.code == 0 and not ending.finished and kind != "script":
+        return FAILED, explain("no-result", recipe, host)
+    if ending.code == 0 and outcome.observed.fitting == 0:
+        return SKIPPED, _no_device(outcome, recipe, host)
+    if ending.code == 0:
+        return PASSED, None
     # Only the exception itself can excuse a failure: healthy runs also warn of a missing driver.
-    found = diagnose(outcome.get("error", ""), plan, host)
+    found = diagnose(ending.error or "", recipe, host)
     if found:
-        return "skipped" if blames_host(found, host) else "failed", found
-    crash = _signal_name(code)
+        return SKIPPED if blames_host(found, host) else FAILED, found
+    crash = _signal_name(ending.code)
     if crash and crash != "SIGABRT":  # a program that aborts says why first
-        found = diagnose(f"ended by {crash}", plan, host)
-    found = found or diagnose(log + (f"\nended by {crash}" if crash else ""), plan, host)
+        found = diagnose(f"ended by {crash}", recipe, host)
+    found = found or diagnose(ending.log + (f"\nended by {crash}" if crash else ""), recipe, host)
     if not found and kind == "python":
-        found = explain("python-broken", plan, host)
-    ending = f"was ended by {crash}" if crash else f"exited with code {code}"
-    return "failed", found or explain("unknown", plan, host, ending=ending)
+        found = explain("python-broken", recipe, host)
+    how = f"was ended by {crash}" if crash else f"exited with code {ending.code}"
+    return FAILED, found or explain("unknown", recipe, host, ending=how)
 
 
 def _signal_name(code: int) -> str | None:
@@ -69,19 +67,20 @@ def _signal_name(code: int) -> str | None:
     return next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
 
 
-def _no_device(outcome: Facts, plan: Facts, host: Facts) -> Diagnosis:
+def _no_device(outcome: Outcome, recipe: RecipeFacts, host: Host) -> Diagnosis:
     """Why a kernel found no device of the kind that the recipe asks for."""
-    found, wanted, nvidia = outcome["found"], outcome["job"]["device"], host["nvidia"]
-    names = ", ".join(f"{name} ({kind})" for name, kind in found) or "none"
-    if found and all(kind == "simulator" for _, kind in found):
-        return explain("simulator-only", plan, host, found=found[0][0])
-    if outcome["job"]["module"] == "opencl_add":
+    found, wanted, nvidia = outcome.observed.found, outcome.job.device, host.nvidia_driver
+    names = ", ".join(f"{device.name} ({device.kind})" for device in found) or "none"
+    if found and all(device.kind == "simulator" for device in found):
+        return explain("simulator-only", recipe, host, found=found[0].name)
+    if FRAMEWORKS[outcome.job.kernel].api == OPENCL:
         wanted = {"any": "device"}.get(wanted, wanted.upper())
-        return explain("no-opencl-device", plan, host, wanted=wanted, found=names)
+        return explain("no-opencl-device", recipe, host, wanted=wanted, found=names)
     if nvidia is None:
-        return explain("no-nvidia-driver", plan, host)
-    if nvidia.get("error"):
-        return explain("nvidia-driver-broken", plan, host, error=nvidia["error"])
-    if not nvidia["gpus"]:
-        return explain("no-gpu-visible", plan, host)
-    return diagnose(outcome["log"], plan, host) or explain("gpu-unused", plan, host, found=names)
+        return explain("no-nvidia-driver", recipe, host)
+    if nvidia.error:
+        return explain("nvidia-driver-broken", recipe, host, error=nvidia.error)
+    if not host.gpus:
+        return explain("no-gpu-visible", recipe, host)
+    logged = diagnose(outcome.ending.log, recipe, host)
+    return logged or explain("gpu-unused", recipe, host, found=names)

@@ -8,12 +8,14 @@ import os
 import re
 import shlex
 import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Callable, Mapping
 
 from ..base import process
-from ..base.child import ENTRY
 from ..base.errors import InputError
+from ..base.records import from_json, to_json
+from .jobs import NodeResult, Order
 from .node import node_name, run_node
 
 # Launchers merge the tasks' output, label it and cut long lines. So a message travels in numbered
@@ -22,11 +24,19 @@ _PIECE = re.compile(r"<envgen (\w+) (start|result) (\d+)/(\d+) ([\w=-]+)>")
 _PIECE_SIZE = 400
 
 
+@dataclass(frozen=True)
+class Launched:
+    nodes: tuple[NodeResult, ...]
+    lost: tuple[str, ...]  # the tasks that started and gave no result
+    code: int
+    output: str  # the launcher's own
+
+
 def _encode(value: object) -> str:
-    return base64.urlsafe_b64encode(json.dumps(value).encode()).decode()
+    return base64.urlsafe_b64encode(json.dumps(to_json(value)).encode()).decode()
 
 
-def _decode(text: str) -> Any:
+def _decode(text: str) -> object:
     return json.loads(base64.urlsafe_b64decode(text))
 
 
@@ -41,7 +51,7 @@ def main(order: str) -> int:
             os.write(1, f"<envgen {task} {subject} {number}/{len(pieces)} {piece}>\n".encode())
 
     send("start", node_name())
-    send("result", run_node(_decode(order)))
+    send("result", run_node(from_json(Order, _decode(order))))
     return 0
 
 
@@ -56,11 +66,16 @@ def split_command(launcher: str) -> list[str]:
 
 
 def launch(
-    launcher: str, python: Path, order: Mapping[str, Any], env: Mapping[str, str]
-) -> tuple[list[dict[str, Any]], process.Result]:
-    """Each task's result, or only its `name` if it died; and the launcher's own exit and output."""
+    launcher: str,
+    python: Path,
+    runtime: Path,
+    order: Order,
+    env: Mapping[str, str],
+    say: Callable[[str], None],
+) -> Launched:
+    """Every node must see `python` and `runtime` at these paths."""
     received: dict[tuple[str, str], dict[int, str]] = {}
-    messages: dict[tuple[str, str], Any] = {}
+    messages: dict[tuple[str, str], object] = {}
 
     def collect(line: str) -> None:
         for task, subject, number, count, piece in _PIECE.findall(line):
@@ -70,22 +85,36 @@ def launch(
                 messages[task, subject] = _decode("".join(pieces[n] for n in sorted(pieces)))
         # What a scheduler says while the job waits is the user's only sign of life.
         if not received and re.search(r"queued|waiting|allocated", line, re.I):
-            print(line, file=sys.stderr, flush=True)
+            say(line)
 
-    command = [*split_command(launcher), str(python), str(ENTRY), "checks.launcher", _encode(order)]
+    command = [
+        *split_command(launcher),
+        str(python),
+        str(runtime),
+        "checks.launcher",
+        _encode(order),
+    ]
     try:
         # No time limit: the queue may be long, and each task limits its own checks.
         result = process.run(command, env=env, on_line=collect)
     except process.CannotStart as error:
         raise InputError(f"--launcher: {error.message}") from None
-    nodes = [
-        messages.get((task, "result")) or {"name": messages.get((task, "start"), "unknown")}
-        for task in dict.fromkeys(task for task, _ in received)
-    ]
+    tasks = dict.fromkeys(task for task, _ in received)
+    nodes, lost = [], []
+    for task, name in _labels({t: str(messages.get((t, "start"), "unknown")) for t in tasks}):
+        if (task, "result") in messages:
+            nodes.append(replace(from_json(NodeResult, messages[task, "result"]), name=name))
+        else:
+            lost.append(name)
     said = "\n".join(line for line in result.output.splitlines() if not _PIECE.search(line))
-    nodes.sort(key=lambda node: str(node["name"]))
-    names = [node["name"] for node in nodes]
-    for position, node in enumerate(nodes):
-        if names.count(node["name"]) > 1:  # several tasks on one node
-            node["name"] += f"/{position - names.index(node['name'])}"
-    return nodes, result._replace(output=said)
+    return Launched(tuple(nodes), tuple(lost), result.code, said)
+
+
+def _labels(node_of: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Each task with its node's name, in order. Several on one node are NODE/0, NODE/1."""
+    tasks = sorted(node_of, key=node_of.__getitem__)
+    names = [node_of[task] for task in tasks]
+    return [
+        (task, f"{name}/{position - names.index(name)}" if names.count(name) > 1 else name)
+        for position, (task, name) in enumerate(zip(tasks, names))
+    ]

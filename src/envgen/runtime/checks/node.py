@@ -4,99 +4,88 @@ from __future__ import annotations
 
 import os
 import platform
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Iterator, Mapping
+from typing import Iterator, Mapping
 
 from ..activation.environ import activated_environ
-from ..base.child import clean_environ, run_job
+from ..base.child import clean_environ, run_child
 from ..base.errors import EnvgenError
 from ..machine import host
+from ..model.plan import Check
 from ..model.prefix import Prefix
-from .frameworks import KERNELS
+from ..model.report import Diagnosis
+from .frameworks import FRAMEWORKS, Fallback
+from .jobs import NodeResult, Order, Outcome
+from .probe import Job, Observed
 
 _START_SECONDS = 120
-
-# What a kernel can still do without its device: a label, changes to the job, and variables.
-_OTHER_DEVICE: list[tuple[str, dict[str, Any], dict[str, str]]] = [("fall-back", {}, {})]
-_FALLBACKS = {
-    "numba-cuda": [
-        ("compile to PTX", {"call": "compile_to_ptx"}, {"NUMBA_ENABLE_CUDASIM": "0"}),
-        ("simulator", {}, {"NUMBA_ENABLE_CUDASIM": "1"}),
-    ]
-}
 
 
 def node_name() -> str:
     return os.environ.get("SLURMD_NODENAME") or platform.node()
 
 
-def run_node(order: Mapping[str, Any]) -> dict[str, Any]:
-    """`order` has `prefix`, `folder`, `libraries`, `checks`, `all_devices` and `opencl`."""
-    prefix = Prefix(Path(os.path.abspath(order["prefix"])))
+def run_node(order: Order) -> NodeResult:
+    prefix = Prefix(Path(os.path.abspath(order.prefix)))
     base = clean_environ(os.environ)
+    if order.leave_no_trace:
+        base["PYTHONDONTWRITEBYTECODE"] = "1"
     fault = None
     try:
         env = activated_environ(prefix, base)
     except EnvgenError as error:
-        env, fault = (
-            base,
-            {"id": "activation-failed", "cause": error.message, "fix": error.hint or ""},
+        env, fault = base, Diagnosis("activation-failed", error.message, error.hint or "")
+    facts = replace(host.basic_facts(), nvidia=host.nvidia_facts(env))
+    if order.opencl:
+        facts = replace(facts, opencl=host.opencl_facts(base))
+    outcomes = () if fault else tuple(_outcomes(order, prefix, env))
+    return NodeResult(node_name(), facts, _path_warnings(env), fault, outcomes)
+
+
+def _outcomes(order: Order, prefix: Prefix, env: Mapping[str, str]) -> Iterator[Outcome]:
+    def run(name: str, job: Job, timeout: float, **variables: str) -> Outcome:
+        home = Path(job.script).parent if job.script else None
+        done = run_child(
+            prefix.python, "checks.probe", job, Observed, {**env, **variables}, timeout, home
         )
-    facts = {**host.basic_facts(), "nvidia": host.nvidia_facts(env)}
-    if order["opencl"]:
-        facts["opencl"] = host.opencl_facts(base)
-    return {
-        "name": node_name(),
-        "host": facts,
-        "warnings": _path_warnings(env),
-        "activation_fault": fault,
-        "outcomes": [] if fault else list(_outcomes(order, prefix, env)),
-    }
+        return Outcome(name, job, timeout, *done)
 
-
-def _outcomes(
-    order: Mapping[str, Any], prefix: Prefix, env: dict[str, str]
-) -> Iterator[dict[str, Any]]:
-    def run(name: str, job: dict[str, Any], timeout: float, **variables: str) -> dict[str, Any]:
-        job = dict(job, prefix=str(prefix.path))
-        done = run_job(prefix.python, job, {**env, **variables}, timeout)
-        return {**done, "name": name, "job": job, "timeout": timeout}
-
-    python = run("python", {"kind": "python"}, _START_SECONDS)
+    place = str(prefix.path)
+    python = run("python", Job("python", place), _START_SECONDS)
     yield python
-    if not python.get("finished"):
+    if not python.ending.finished:
         return
-    if order["libraries"]:
-        job = {"kind": "libraries", "libraries": order["libraries"]}
-        yield run("libraries", job, _START_SECONDS)
-    for check in order["checks"]:
-        name, timeout, job = check["name"], check["timeout"], _job(check, order["folder"])
-        first = run(name, job, timeout)
+    if order.libraries:
+        yield run("libraries", Job("libraries", place, order.libraries), _START_SECONDS)
+    for check in order.checks:
+        job = _job(check, place, order.folder)
+        first = run(check.name, job, check.timeout)
         yield first
-        if first.get("fitting") == 0:
-            default = _OTHER_DEVICE if first["found"] else []
-            for label, changes, variables in _FALLBACKS.get(check["kernel"], default):
-                lesser = {**job, **changes, "fallback": True}
-                yield run(f"{name} ({label})", lesser, timeout, **variables)
-        elif order["all_devices"]:
-            for index in range(1, first.get("fitting", 0)):
-                yield run(name, dict(job, index=index), timeout)
+        if first.observed.fitting == 0:
+            on_another_device = [Fallback("fall-back")] if first.observed.found else []
+            for way in FRAMEWORKS[job.kernel].fallbacks or on_another_device:
+                lesser = replace(job, fallback=True, call=way.call)
+                yield run(f"{check.name} ({way.label})", lesser, check.timeout, **way.variables)
+        elif order.all_devices:
+            for number in range(1, first.observed.fitting or 0):
+                yield run(check.name, replace(job, number=number), check.timeout)
 
 
-def _job(check: Mapping[str, Any], folder: str) -> dict[str, Any]:
-    if check["kernel"]:
-        return {"kind": "kernel", "module": KERNELS[check["kernel"]][0], "device": check["device"]}
-    if check["script"]:
-        return {"kind": "script", "script": os.path.abspath(os.path.join(folder, check["script"]))}
-    return {"kind": "import", "modules": check["modules"]}
+def _job(check: Check, prefix: str, folder: str) -> Job:
+    if check.kernel:
+        return Job("kernel", prefix, kernel=check.kernel, device=check.device)
+    if check.script:
+        return Job("script", prefix, script=os.path.abspath(os.path.join(folder, check.script)))
+    return Job("import", prefix, check.modules)
 
 
-def _path_warnings(env: Mapping[str, str]) -> list[str]:
+def _path_warnings(env: Mapping[str, str]) -> tuple[str, ...]:
     value = env.get("LD_LIBRARY_PATH")
-    return [
+    return tuple(
         f"LD_LIBRARY_PATH names {entry}, which is not a folder"
         if entry
         else "LD_LIBRARY_PATH has an empty entry, which loads libraries from the current folder"
         for entry in dict.fromkeys(value.split(":") if value else [])
         if not os.path.isdir(entry) and "$" not in entry  # the loader expands $ORIGIN and $LIB
-    ]
+    )

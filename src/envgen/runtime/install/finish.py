@@ -2,39 +2,39 @@
 
 from __future__ import annotations
 
-import os
-import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Callable, Mapping, Sequence
+from typing import Callable, Sequence
 
-from ..activation.environ import activated_environ, install_scripts
-from ..base import process
+from ..activation.environ import install_scripts
 from ..base.errors import EnvgenError
-from ..base.files import remove_path
-from ..machine.host import host_platform
-from ..model.prefix import FINISHING, LIBRARY_LINKS, READY, Prefix
-from .inventory import find_drift, pip_distributions
+from ..base.files import digest_of, remove_path
+from ..base.records import to_json
+from ..model.plan import Plan
+from ..model.prefix import LIBRARY_LINKS, Prefix
+from ..model.state import FINISHING, READY
+from .drift import find_drift
+from .fixups import apply_fixups
+from .hooks import run_hooks
 
 
-def finish(
-    prefix: Prefix, folder: Path, plan: Mapping[str, Any], say: Callable[[str], None]
-) -> None:
-    prefix.record(stage=FINISHING, platform=plan["platform"], lock=plan["lock"])
+def finishing_digest(plan: Plan, folder: Path) -> str:
+    """Changes whenever `finish` would do something else."""
+    scripts = [path.read_bytes().hex() for path in sorted(folder.glob("*activate.d/*"))]
+    return digest_of([scripts, to_json([plan.libraries, plan.fixups, plan.hooks])])
+
+
+def finish(prefix: Prefix, folder: Path, plan: Plan, say: Callable[[str], None]) -> None:
+    state = replace(prefix.state(), target=plan.name, platform=plan.platform, lock=plan.lock)
+    prefix.save(replace(state, stage=FINISHING, fixups=plan.fixups))
     install_scripts(prefix, folder)
-    _link_libraries(prefix, plan["libraries"])
-    if plan["fixups"]:
-        from .fixups import apply_fixups
-
-        prefix.record(fixed=apply_fixups(prefix, plan["fixups"]))
-    if plan["hooks"] and plan["platform"] != host_platform():
-        say(
-            f"warning: the post-create hooks were not run, since this is not a {plan['platform']} machine"
-        )
-    elif plan["hooks"]:
-        _run_hooks(prefix, plan["hooks"], say)
-    # Once another installer has matched the lock, any later difference is drift.
-    exact = prefix.state().get("exact") or find_drift(prefix, plan).is_none
-    prefix.record(stage=READY, exact=exact)
+    _link_libraries(prefix, plan.libraries)
+    if plan.fixups:
+        prefix.save(replace(prefix.state(), fixed=apply_fixups(prefix, plan.fixups)))
+    run_hooks(prefix, plan, say)
+    exact = state.exact or find_drift(prefix, plan).matches_plan
+    finished = finishing_digest(plan, folder)
+    prefix.save(replace(prefix.state(), stage=READY, exact=exact, finished=finished))
 
 
 def _link_libraries(prefix: Prefix, names: Sequence[str]) -> None:
@@ -51,22 +51,3 @@ def _link_libraries(prefix: Prefix, names: Sequence[str]) -> None:
             )
         links.mkdir(exist_ok=True)
         (links / name).symlink_to(Path("..", "lib", name))
-
-
-def _run_hooks(prefix: Prefix, hooks: Sequence[str], say: Callable[[str], None]) -> None:
-    before = set(pip_distributions(prefix))
-    env = {**activated_environ(prefix, os.environ), "prefix": str(prefix.path)}
-    try:
-        for hook in hooks:
-            say(f"Running the hook: {hook}")
-            command = hook.replace("${prefix}", "%prefix%") if sys.platform == "win32" else hook
-            result = process.run(command, env=env, on_line=say)
-            if result.code:
-                said = process.tail(result.output, 5)
-                raise EnvgenError(
-                    f"the post-create hook `{hook}` ended with {result.code}\n{said}".strip(),
-                    "mend it in the recipe, then run this again",
-                )
-    finally:
-        added = set(pip_distributions(prefix)) - before
-        prefix.record(from_hooks=sorted(added.union(prefix.state().get("from_hooks", []))))

@@ -7,25 +7,26 @@ import shutil
 import stat
 import struct
 from pathlib import Path
-from typing import Any, Iterable, Mapping
+from typing import Iterable
 
 from ..base import process
 from ..base.errors import EnvgenError
 from ..base.files import file_digest, is_inside, replacing
+from ..model.plan import Fixup
 from ..model.prefix import Prefix
 
 _PT_DYNAMIC, _DT_RPATH = 2, 15
 
 
-def apply_fixups(prefix: Prefix, fixups: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+def apply_fixups(prefix: Prefix, fixups: Iterable[Fixup]) -> dict[str, str]:
     """Safe to repeat. Returns the sha256 of each matched file, by its path in the prefix."""
     root = prefix.path.resolve()
     digests = {}
     for fixup in fixups:
-        folders = [folder.replace("${prefix}", str(prefix.path)) for folder in fixup["rpath"]]
-        paths, patchelf = _matches(prefix, fixup["file"]), _patchelf(prefix)
+        folders = [folder.replace("${prefix}", str(prefix.path)) for folder in fixup.rpath]
+        paths, patchelf = _matches(prefix, fixup.file), _patchelf(prefix)
         for path in paths:
-            _repair(patchelf, path, fixup["add_needed"], folders)
+            _repair(patchelf, path, fixup.add_needed, folders)
             digests[path.relative_to(root).as_posix()] = file_digest(path)
     return digests
 
@@ -69,7 +70,7 @@ def _patchelf(prefix: Prefix) -> str:
     )
 
 
-def _repair(patchelf: str, path: Path, needed: list[str], folders: list[str]) -> None:
+def _repair(patchelf: str, path: Path, needed: Iterable[str], folders: list[str]) -> None:
     def run(file: Path, *arguments: str) -> str:
         result = process.run([patchelf, *arguments, file], keep_stdout=True)
         if result.code:

@@ -7,7 +7,9 @@ import ctypes
 import re
 import sys
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
-from typing import Any
+from typing import Callable, Sequence
+
+from ..model.host import Gpu, Nvidia, OpenclDevice
 
 _CUDA, _NVML = (
     ("nvcuda.dll", "nvml.dll") if sys.platform == "win32" else ("libcuda.so.1", "libnvidia-ml.so.1")
@@ -20,14 +22,14 @@ _CL_TYPES = {2: "cpu", 4: "gpu", 8: "accelerator"}
 _MOST = 64
 
 
-def nvidia() -> dict[str, Any] | None:
+def nvidia() -> Nvidia | None:
     """The driver's version and the GPUs that this process may use; None with no driver."""
-    facts: dict[str, Any] = {"driver": _driver_version(), "cuda": None, "gpus": []}
+    driver = _driver_version()
     try:
         cuda = ctypes.CDLL(_CUDA)
     except OSError as error:
         absent = sys.platform == "win32" or str(error).startswith(f"{_CUDA}: cannot open")
-        return None if absent or sys.platform == "darwin" else {**facts, "error": str(error)}
+        return None if absent or sys.platform == "darwin" else Nvidia(driver, None, (), str(error))
 
     def call(name: str, *arguments: object) -> None:
         code = getattr(cuda, name)(*arguments)
@@ -39,9 +41,10 @@ def nvidia() -> dict[str, Any] | None:
         call(name, byref(value), *arguments)
         return value.value
 
+    supported, gpus = None, []
     try:
         version = number("cuDriverGetVersion")
-        facts["cuda"] = f"{version // 1000}.{version % 1000 // 10}"
+        supported = f"{version // 1000}.{version % 1000 // 10}"
         if cuda.cuInit(0) != _CUDA_ERROR_NO_DEVICE:
             call("cuInit", 0)
             for ordinal in range(number("cuDeviceGetCount")):
@@ -49,10 +52,10 @@ def nvidia() -> dict[str, Any] | None:
                 call("cuDeviceGetName", name, len(name), device)
                 major = number("cuDeviceGetAttribute", _CAPABILITY_MAJOR, device)
                 minor = number("cuDeviceGetAttribute", _CAPABILITY_MINOR, device)
-                facts["gpus"].append({"name": _text(name), "capability": f"{major}.{minor}"})
+                gpus.append(Gpu(_text(name), f"{major}.{minor}"))
     except (OSError, AttributeError) as error:
-        facts["error"] = str(error)
-    return facts
+        return Nvidia(driver, supported, tuple(gpus), str(error))
+    return Nvidia(driver, supported, tuple(gpus))
 
 
 def _text(buffer: ctypes.Array[ctypes.c_char]) -> str:
@@ -70,7 +73,7 @@ def _driver_version() -> str | None:
     return None
 
 
-def opencl(library: str) -> list[dict[str, Any]]:
+def opencl(library: str) -> tuple[OpenclDevice, ...]:
     """One driver's devices. It is called directly, since a host may have a driver and no loader."""
     find = ctypes.CDLL(library).clGetExtensionFunctionAddress
     find.restype, find.argtypes = c_void_p, [c_char_p]
@@ -81,7 +84,7 @@ def opencl(library: str) -> list[dict[str, Any]]:
     get_info = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint, c_size_t, c_void_p, c_void_p)
     get_devices = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint64, c_uint, c_void_p, c_void_p)
 
-    def handles(fill: Any, *arguments: object) -> list[Any]:
+    def handles(fill: Callable[..., int], *arguments: object) -> Sequence[int | None]:
         found, count = (c_void_p * _MOST)(), c_uint()
         return [] if fill(*arguments, _MOST, found, byref(count)) else found[: count.value]
 
@@ -96,5 +99,5 @@ def opencl(library: str) -> list[dict[str, Any]]:
             get_info(table[3])(device, _CL_DEVICE_NAME, len(name), name, None)
             get_info(table[3])(device, _CL_DEVICE_TYPE, ctypes.sizeof(bits), byref(bits), None)
             kind = next((kind for bit, kind in _CL_TYPES.items() if bits.value & bit), "other")
-            devices.append({"name": _text(name), "type": kind, "platform": _text(owner)})
-    return devices
+            devices.append(OpenclDevice(_text(name), kind, _text(owner)))
+    return tuple(devices)

@@ -1,4 +1,4 @@
-"""This machine's facts, as JSON values."""
+"""This machine's facts."""
 
 from __future__ import annotations
 
@@ -7,42 +7,35 @@ import os
 import platform
 import re
 import sys
-import sysconfig
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Mapping
+
+from ..base.child import clean_environ, run_child
+from ..base.records import UNKNOWN
+from ..model.host import Cpu, Host, Nvidia, OpenclDriver
+from .asking import Question, Reply
+from .platform import host_platform
 
 DRIVER_SECONDS = 30  # a cold machine with several GPUs can need half of this
 _CPU_FEATURES = re.compile(r"sse4_\d|avx\w*|fma|f16c|amx_\w+|asimd|sve2?|altivec|rv64\w+")
 
 
-def host_platform() -> str:
-    """The conda subdir that this Python runs as."""
-    if sys.platform == "win32":
-        return "win-arm64" if "arm64" in sysconfig.get_platform() else "win-64"
-    else:  # noqa: RET505 (type checkers follow only this form)
-        system = "osx" if sys.platform == "darwin" else sys.platform
-        machine = os.uname().machine
-        return f"{system}-{'64' if machine == 'x86_64' else machine}"
-
-
-def basic_facts() -> dict[str, Any]:
+def basic_facts() -> Host:
     """What is known without starting a process."""
     listed = _cpu_info("flags|Features|isa").split()
     features = sorted(name for name in listed if _CPU_FEATURES.fullmatch(name))
-    facts = {
-        "platform": host_platform(),
-        "glibc": _glibc(),
-        "cpu": {"name": cpu_name(), "count": os.cpu_count(), "features": features},
-    }
-    if sys.platform == "darwin":
-        facts["macos"] = platform.mac_ver()[0]
-    emulator = _emulator()
-    return {**facts, "emulated": emulator} if emulator else facts
+    return Host(
+        platform=host_platform(),
+        glibc=_glibc(),
+        cpu=Cpu(cpu_name(), os.cpu_count(), tuple(features)),
+        macos=platform.mac_ver()[0] if sys.platform == "darwin" else UNKNOWN,
+        emulated=_emulator(),
+    )
 
 
-def host_facts() -> dict[str, Any]:
-    env = os.environ
-    return {**basic_facts(), "nvidia": nvidia_facts(env), "opencl": opencl_facts(env)}
+def host_facts() -> Host:
+    return replace(basic_facts(), nvidia=nvidia_facts(os.environ), opencl=opencl_facts(os.environ))
 
 
 def cpu_name() -> str:
@@ -83,32 +76,31 @@ def _emulator() -> str | None:
         return "qemu-user" if differs else None
 
 
-def _ask(job: dict[str, str], env: Mapping[str, str]) -> tuple[Any, str | None]:
-    """A driver's answer, or why there was none."""
-    from ..base.child import clean_environ, run_job
-
-    done = run_job(sys.executable, job, clean_environ(env), DRIVER_SECONDS)
-    if "facts" in done:
-        return done["facts"], None
-    if done["timed_out"]:
-        return None, f"the driver gave no answer in {DRIVER_SECONDS} s"
-    if "error" in done:
-        return None, done["error"].splitlines()[-1]
-    return None, f"the driver crashed (exit code {done['code']})"
-
-
-def nvidia_facts(env: Mapping[str, str]) -> Any:
-    facts, error = _ask({"kind": "nvidia"}, env)
-    return {"driver": None, "cuda": None, "gpus": [], "error": error} if error else facts
+def _ask(question: Question, env: Mapping[str, str]) -> tuple[Reply, str | None]:
+    """A driver's reply, and why there was none."""
+    reply, ending = run_child(
+        Path(sys.executable), "machine.asking", question, Reply, clean_environ(env), DRIVER_SECONDS
+    )
+    if ending.finished:
+        return reply, None
+    if ending.timed_out:
+        return reply, f"the driver gave no answer in {DRIVER_SECONDS} s"
+    if ending.error:
+        return reply, ending.error.splitlines()[-1]
+    return reply, f"the driver crashed (exit code {ending.code})"
 
 
-def opencl_facts(env: Mapping[str, str]) -> list[dict[str, Any]]:
+def nvidia_facts(env: Mapping[str, str]) -> Nvidia | None:
+    reply, error = _ask(Question(), env)
+    return Nvidia(None, None, (), error) if error else reply.nvidia
+
+
+def opencl_facts(env: Mapping[str, str]) -> tuple[OpenclDriver, ...]:
     drivers = []
     for library in dict.fromkeys(filter(None, _registered_opencl(env))):
-        devices, error = _ask({"kind": "opencl", "library": library}, env)
-        driver = {"library": library, "devices": devices or []}
-        drivers.append({**driver, "error": error} if error else driver)
-    return drivers
+        reply, error = _ask(Question(library), env)
+        drivers.append(OpenclDriver(library, reply.opencl, error))
+    return tuple(drivers)
 
 
 def _registered_opencl(env: Mapping[str, str]) -> list[str]:
@@ -132,7 +124,7 @@ if sys.platform == "win32":
         r"SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}"
     )
 
-    def _values(path: str) -> dict[str, Any]:
+    def _values(path: str) -> dict[str, str | list[str] | int]:
         try:
             with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as key:
                 return dict(
@@ -146,5 +138,5 @@ if sys.platform == "win32":
         libraries = [library for library, disabled in vendors.items() if not disabled]
         for number in range(16):  # current graphics drivers register under their adapter
             value = _values(rf"{_DISPLAY_ADAPTERS}\{number:04}").get("OpenCLDriverName", [])
-            libraries += [value] if isinstance(value, str) else value
+            libraries += value if isinstance(value, list) else [str(value)]
         return libraries

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 from pathlib import Path
-from typing import Any
 
 from ..base.errors import EnvgenError, InputError
-from ..base.files import read_json, remove_path, write_atomic, write_json
+from ..base.files import read_json, write_atomic, write_json
+from ..base.records import from_json, to_json
+from .plan import Plan
+from .state import READY, State
 
 META = "envgen-meta"
+LOCK_NAME = "envgen.lock"
 # As deep as lib/, so that a library's own "$ORIGIN/../lib" still finds its neighbours.
 LIBRARY_LINKS = "envgen-lib"
-
-# The stages of a prefix. Only the last one is usable.
-INSTALLING, FINISHING, READY = "installing", "finishing", "ready"
 
 
 class Prefix:
@@ -21,7 +23,7 @@ class Prefix:
         self.path = path
         self.meta = path / META
         self.report_file = self.meta / "report.json"
-        self.lock_file = self.meta / "envgen.lock"
+        self.lock_file = self.meta / LOCK_NAME
         self.state_file = self.meta / "state.json"
         self.owner_file = self.meta / "made-by-envgen"
 
@@ -58,11 +60,22 @@ class Prefix:
                     return found
         return self.path / "Lib" / "site-packages"
 
-    def state(self) -> dict[str, Any]:
-        return read_json(self.state_file) or {}
+    def state(self) -> State:
+        """A missing or damaged file is a state in which nothing is known."""
+        with contextlib.suppress(ValueError):
+            return from_json(State, read_json(self.state_file))
+        return State()
 
-    def record(self, **changes: object) -> None:
-        write_json(self.state_file, {**self.state(), **changes})
+    def save(self, state: State) -> None:
+        write_json(self.state_file, to_json(state))
+
+    def set_stage(self, stage: str) -> None:
+        self.save(dataclasses.replace(self.state(), stage=stage))
+
+    def holds(self, plan: Plan) -> bool:
+        """Whether it was set up for this target and variant, from whichever lock."""
+        state = self.state()
+        return state.key == plan.key and state.target in (None, plan.name)
 
     def require_ours(self) -> None:
         """Refuse a folder that holds anything which envgen did not put there."""
@@ -79,15 +92,8 @@ class Prefix:
         if not self.owner_file.exists():
             write_atomic(self.owner_file, "")
 
-    def empty(self) -> None:
-        """Remove the environment but not the claim on its folder, which a crash must not lose."""
-        write_json(self.state_file, {"stage": INSTALLING})
-        for entry in (*self.path.iterdir(), *self.meta.iterdir()):
-            if entry not in (self.meta, self.owner_file, self.state_file):
-                remove_path(entry)
-
     def require_ready(self, target: str) -> None:
-        stage = self.state().get("stage")
+        stage = self.state().stage
         if stage == READY:
             return
         if stage is None and not self.owner_file.exists():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import mindspore
 from mindspore import context, ops
 
+from ...base.records import UNKNOWN
 from ...machine import drivers
 from ...machine.host import cpu_name
 from .devices import Device, compare, operands
@@ -14,15 +15,15 @@ def find_devices(wanted: str) -> list[Device]:
     version = f"MindSpore {mindspore.__version__}"
     cpu = Device(cpu_name(), "cpu", version)
     nvidia = None if wanted == "cpu" else drivers.nvidia()
-    if not nvidia or not nvidia["gpus"]:
+    if not nvidia or nvidia.gpus is UNKNOWN or not nvidia.gpus:
         return [cpu]
     try:
         context.set_context(device_target="GPU")
     except (RuntimeError, ValueError) as error:  # a CPU build, or a GPU plug-in that did not load
         print(error)
         return [cpu]
-    driver = f"{version}, CUDA {nvidia['cuda']}"
-    return [Device(gpu["name"], "gpu", driver, number) for number, gpu in enumerate(nvidia["gpus"])]
+    driver = f"{version}, CUDA {nvidia.cuda}"
+    return [Device(str(gpu.name), "gpu", driver, number) for number, gpu in enumerate(nvidia.gpus)]
 
 
 def compute(device: Device) -> list[str]:

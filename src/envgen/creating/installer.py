@@ -1,0 +1,115 @@
+"""envgen's own installer: rattler for conda's packages, and uv for the rest."""
+
+import contextlib
+import dataclasses
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from envgen.creating.bytecode import share_bytecode
+from envgen.creating.pip import PipInstaller
+from envgen.locking.addresses import known_size
+from envgen.locking.linking import link_packages, not_cached
+from envgen.locking.model import CondaPackage, PipPackage, PlatformLock
+from envgen.recipe.model import Variant
+from envgen.runtime.base.errors import EnvgenError
+from envgen.runtime.base.files import file_digest
+from envgen.runtime.install.planner import Wish, Work
+from envgen.runtime.install.update import Installer
+from envgen.runtime.machine.platform import host_platform
+from envgen.runtime.model.plan import Build
+from envgen.sources.network import Network
+from envgen.sources.uv import run_uv
+
+
+@dataclasses.dataclass(frozen=True)
+class OwnInstaller(Installer):
+    wish: Wish
+    variant: Variant
+    locked: PlatformLock
+    network: Network
+    launcher: str | None = None  # starts a venv's Python that is for another platform
+
+    @property
+    def pip(self) -> PipInstaller:
+        return PipInstaller(self.variant, self.locked.python, self.network)
+
+    def to_link(self, work: Work) -> list[CondaPackage]:
+        return [package for package in self.locked.conda if package.name in work.link]
+
+    def to_install(self, work: Work) -> list[PipPackage]:
+        return [package for package in self.locked.pip if package.name in work.install]
+
+    def downloads(self, work: Work) -> dict[str, int | None]:
+        """The files that are not in the cache, with their sizes where those are known."""
+        conda = not_cached(self.to_link(work), self.variant.folder, self.network)
+        files: dict[str, int | None] = {package.file: package.size for package in conda}
+        try:
+            pip = self.pip.not_cached(self.to_install(work))
+        except EnvgenError:
+            if not self.network.offline:
+                raise
+            pip = [p for p in self.to_install(work) if p.file]  # not even their addresses are
+        return files | {str(p.file): known_size(p, self.variant, self.network) for p in pip}
+
+    def require_possible(self, work: Work) -> None:
+        if self.network.offline and (missing := self.downloads(work)):
+            raise EnvgenError(
+                "\n  ".join(["not in the cache:", *missing]),
+                "run the command once without --offline, or use `envgen pack` on another machine",
+            )
+        if work.afresh and self.wish.interpreter:
+            from envgen.creating.venv import require_version
+
+            require_version(self.variant, self.wish.interpreter, self.launcher)
+
+    def make_venv(self) -> None:
+        from envgen.creating.venv import make_venv
+
+        wish = self.wish
+        make_venv(self.variant, wish.prefix, self.network, wish.interpreter, self.launcher)
+
+    def change_conda(self, work: Work) -> None:
+        variant = self.variant
+        warming = threading.Thread(target=self._warm_up_python, daemon=True)
+        is_worth_it = work.afresh and work.install and variant.platform == host_platform()
+        link_packages(
+            self.locked.conda,
+            self.wish.prefix.path,
+            variant.platform,
+            variant.folder,
+            self.network,
+            () if work.afresh else work.link,
+            warming.start if is_worth_it else None,
+        )
+        if warming.is_alive():
+            warming.join()
+
+    def after_conda(self) -> None:
+        pass
+
+    def uninstall(self, names: Sequence[str]) -> None:
+        self.pip.remove(names, self.wish.prefix)
+
+    def install(self, work: Work) -> None:
+        if altered := [name for name in work.altered if name in work.uninstall]:
+            self.pip.forget(altered)
+        self.pip.install(self.to_install(work), self.pip.place_of(self.wish.prefix))
+
+    def build(self, build: Build) -> Path:
+        from envgen.creating.builds import build_with_uv
+
+        locked = next(each for each in self.locked.builds if each.name == build.name)
+        return build_with_uv(build, locked, self.wish, self.pip)
+
+    def install_wheel(self, name: str, wheel: Path) -> None:
+        package = PipPackage(name=name, path=str(wheel), file=wheel.name, sha256=file_digest(wheel))
+        self.pip.install([package], self.pip.place_of(self.wish.prefix))
+
+    def _warm_up_python(self) -> None:
+        """While the other packages link. If Python cannot start yet, uv just looks again later."""
+        prefix = self.wish.prefix
+        with contextlib.suppress(EnvgenError, OSError):
+            share_bytecode(next(p for p in self.locked.conda if p.name == "python"), prefix)
+            arguments: list[str | Path] = ["python", "find", "--no-project", prefix.python]
+            run_uv(self.network, arguments, on_line=lambda _: None)

@@ -1,0 +1,43 @@
+"""What travels between the validator, each node, and the process of each check."""
+
+from dataclasses import dataclass
+from typing import Optional, Tuple
+
+from ..base.child import Ending
+from ..model.host import Host
+from ..model.plan import Check
+from ..model.report import Diagnosis
+from .probe import Job, Observed
+
+
+@dataclass(frozen=True)
+class Order:
+    """What every node is asked to do."""
+
+    prefix: str
+    folder: str  # where the checks' scripts are
+    libraries: Tuple[str, ...]
+    checks: Tuple[Check, ...]
+    all_devices: bool
+    opencl: bool  # whether to ask the host's OpenCL drivers about themselves
+    leave_no_trace: bool  # not even bytecode, in a prefix that is somebody else's
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One check, not yet judged."""
+
+    name: str
+    job: Job
+    timeout: float
+    observed: Observed
+    ending: Ending
+
+
+@dataclass(frozen=True)
+class NodeResult:
+    name: str
+    host: Host
+    warnings: Tuple[str, ...]
+    activation_fault: Optional[Diagnosis]
+    outcomes: Tuple[Outcome, ...]

@@ -1,0 +1,161 @@
+"""Finds how a prefix differs from its plan. The planner and the `packages` check both ask here."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import AbstractSet, Iterator, Mapping, NamedTuple, Sequence
+
+from ..base.names import same_version
+from ..model.plan import PipEntry, Plan
+from ..model.prefix import Prefix
+from ..model.state import Installed, State
+from .integrity import altered_files, is_as_conda_left_it
+from .inventory import CondaRecord, Distribution, conda_records, distributions
+
+_SEEDS = frozenset({"pip", "setuptools", "wheel"})  # `python -m venv` puts these in
+_CONDA, _PIP = "conda", "pip"
+_MISSING, _ALTERED, _OTHER = "missing", "altered", "other"
+
+
+@dataclass(frozen=True)
+class Drift:
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]  # differences that are no fault: the lock never was the prefix's source
+    conda: AbstractSet[str]  # to add, remove or link again
+    pip: AbstractSet[str]  # to remove, and then install if the plan has them
+    altered: tuple[str, ...]  # those of both with a changed file, which a cache may share
+    installed_by_pip: AbstractSet[str]  # or by uv
+    has_doubles: bool  # two versions of one conda package lie over each other
+
+    @property
+    def matches_plan(self) -> bool:
+        return not self.conda and not self.pip
+
+
+class _Difference(NamedTuple):
+    side: str
+    name: str
+    text: str
+    kind: str = _OTHER
+
+
+def find_drift(
+    prefix: Prefix, plan: Plan, files: bool = False, changed_since: float | None = None
+) -> Drift:
+    """`files` hashes every file; `changed_since` only those that were written after that time."""
+    state, records = prefix.state(), conda_records(prefix)
+    conda = {record.name: record for record in records}
+    doubles = [name for name, count in Counter(r.name for r in records).items() if count > 1]
+    found = [_Difference(_CONDA, name, f"{name} is installed twice") for name in doubles]
+    found += _conda_differences(plan, conda) if plan.kind == "conda" else ()
+
+    owned, site_packages = set(), prefix.site_packages
+    for name, record in sorted(conda.items()):
+        for folder in record.metadata_folders():
+            if is_as_conda_left_it(site_packages / folder, record):
+                owned.add(folder)
+            else:
+                text = f"conda's {name} was removed or replaced with pip"
+                found.append(_Difference(_CONDA, name, text))
+    pip = {each.name: each for each in distributions(prefix) if each.path.name not in owned}
+    found += _pip_differences(plan, state, pip)
+
+    if files or changed_since is not None:
+        locked = [each for each in pip.values() if each.name in plan.origins]
+        known = {(difference.side, difference.name) for difference in found}
+        altered = _altered(prefix, conda, locked, state, None if files else changed_since)
+        found += [each for each in altered if (each.side, each.name) not in known]
+
+    def is_fault(difference: _Difference) -> bool:
+        lacks_requested = difference.kind == _MISSING and difference.name in plan.requested
+        return state.exact or lacks_requested or difference.kind == _ALTERED
+
+    return Drift(
+        problems=tuple(each.text for each in found if is_fault(each)),
+        notes=_note([each.text for each in found if not is_fault(each)]),
+        conda={each.name for each in found if each.side == _CONDA},
+        pip={each.name for each in found if each.side == _PIP},
+        altered=tuple(each.name for each in found if each.kind == _ALTERED),
+        installed_by_pip=pip.keys(),
+        has_doubles=bool(doubles),
+    )
+
+
+def _note(texts: Sequence[str]) -> tuple[str, ...]:
+    more = f" and {len(texts) - 3} more" if len(texts) > 3 else ""
+    note = f"this environment was not installed from the lock: {'; '.join(texts[:3])}{more}"
+    return (note,) if texts else ()
+
+
+def _mismatch(side: str, name: str, want: str | None, have: str | None) -> _Difference:
+    label = f"{name} (pip)" if side == _PIP else name
+    if have is None:
+        return _Difference(side, name, f"{label} is missing", _MISSING)
+    if want is None:
+        return _Difference(side, name, f"{label} {have} was added")
+    if want == have:
+        return _Difference(side, name, f"{label} is another file than the locked one")
+    return _Difference(side, name, f"{label} is {have}, but the lock has {want}")
+
+
+def _conda_differences(plan: Plan, conda: Mapping[str, CondaRecord]) -> Iterator[_Difference]:
+    for name in sorted({*conda, *plan.conda}):
+        entry, record = plan.conda.get(name), conda.get(name)
+        want, have = (f"{each.version} {each.build}" if each else None for each in (entry, record))
+        if want != have or (entry and record and record.sha256 not in (None, entry.sha256)):
+            yield _mismatch(_CONDA, name, want, have)
+
+
+def _pip_differences(
+    plan: Plan, state: State, pip: Mapping[str, Distribution]
+) -> Iterator[_Difference]:
+    origins, entries = plan.origins, {entry.name: entry for entry in plan.pip}
+    from_hooks = set(state.from_hooks) - state.left_by_other_hooks(plan.hooks)
+    seeds = _SEEDS.difference(state.pip) if plan.kind == "venv" else ()
+    for name in sorted(origins.keys() | set(pip).difference(from_hooks, seeds)):
+        found, entry = pip.get(name), entries.get(name)
+        if found is None or name not in origins:
+            yield _mismatch(_PIP, name, None, _versions(None, found)[1] if found else None)
+            continue
+        want, have = _versions(entry, found)
+        if not same_version(want, have):
+            yield _mismatch(_PIP, name, want, have)
+        elif name in state.pip:
+            # Each build of a source has other contents, and a hook may replace what it likes.
+            must_stay = bool(entry and entry.wheel) and name not in from_hooks
+            if _is_another_file(found, state.pip[name], origins[name], must_stay):
+                yield _mismatch(_PIP, name, have, have)
+
+
+def _is_another_file(
+    found: Distribution, recorded: Installed, origin: str, must_stay: bool
+) -> bool:
+    if found.contents() == recorded.contents:
+        return recorded.origin != origin
+    # It has been replaced. If the lock has changed too, that may have been by the locked file.
+    return must_stay and recorded.origin == origin
+
+
+def _versions(entry: PipEntry | None, found: Distribution) -> tuple[str, str]:
+    """What the lock and the prefix have. A folder or a build has no version to compare."""
+    have = found.version or "(no version)"
+    if entry and entry.commit:
+        return entry.commit, found.commit() or have
+    return (entry.version if entry else None) or have, have
+
+
+def _altered(
+    prefix: Prefix,
+    conda: Mapping[str, CondaRecord],
+    pip: Sequence[Distribution],
+    state: State,
+    since: float | None,
+) -> Iterator[_Difference]:
+    names = [*((_CONDA, name) for name in conda), *((_PIP, each.name) for each in pip)]
+    listed = [list(record.files()) for record in conda.values()]
+    listed += [list(each.files(prefix)) for each in pip]
+    for (side, name), paths in zip(names, altered_files(prefix, listed, state.fixed, since)):
+        if paths:
+            more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+            yield _Difference(side, name, f"{name}: {paths[0]}{more} altered or removed", _ALTERED)

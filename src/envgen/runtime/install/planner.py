@@ -1,0 +1,120 @@
+"""Works out the least that makes a prefix match its plan. Both install routes ask here."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Mapping
+
+from ..base.files import read_json
+from ..model.plan import Plan
+from ..model.prefix import Prefix
+from ..model.state import FINISHING, READY, State
+from .adoption import adopted_state
+from .drift import find_drift
+from .finish import finishing_digest
+from .foundation import foundation_of
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a prefix should become."""
+
+    prefix: Prefix
+    plan: Plan
+    folder: Path  # has the activation scripts, and is where the plan's paths start
+    lock: bytes | None = None  # envgen.lock, to be kept in the prefix
+    interpreter: str | None = None  # for a venv
+    leave_conda_alone: bool = False  # its conda packages are somebody else's job
+
+
+@dataclass(frozen=True)
+class Work:
+    """Each list holds the names of packages."""
+
+    state: State  # what is known of the prefix before the work
+    folders: Mapping[str, str]  # the `Installed.folder` of each local folder
+    afresh: bool = False
+    unlink: tuple[str, ...] = ()  # conda's, that the plan lacks
+    link: tuple[str, ...] = ()  # conda's, in place of any of that name
+    uninstall: tuple[str, ...] = ()
+    install: tuple[str, ...] = ()
+    build: tuple[str, ...] = ()
+    altered: tuple[str, ...] = ()  # a cache's copy of these cannot be trusted
+    repairs: tuple[str, ...] = ()  # how the prefix drifted, in words
+    finish: bool = True
+
+    @property
+    def changes_packages(self) -> bool:
+        lists = (self.unlink, self.link, self.uninstall, self.install, self.build)
+        return self.afresh or any(lists)
+
+
+def plan_work(wish: Wish) -> Work:
+    """Changes nothing."""
+    prefix, plan = wish.prefix, wish.plan
+    state, folders = adopted_state(prefix, plan, wish.folder), _folders(wish)
+    everything = Work(
+        state,
+        folders,
+        afresh=True,
+        link=tuple(plan.conda),
+        install=tuple(entry.name for entry in plan.pip),
+        build=tuple(build.name for build in plan.builds),
+    )
+    if not wish.leave_conda_alone and not _can_be_updated(wish, state):
+        return everything
+
+    was_altered = bool((read_json(prefix.report_file) or {}).get("altered"))
+    drift = find_drift(prefix, plan, files=was_altered, changed_since=state.installed_at)
+    if drift.has_doubles and not wish.leave_conda_alone:
+        return everything
+    conda = set() if wish.leave_conda_alone else drift.conda
+    stale = {*drift.pip, *state.left_by_other_hooks(plan.hooks)}
+    for name, origin in plan.origins.items():
+        recorded = state.pip.get(name)
+        if not recorded or (recorded.origin, recorded.folder) != (origin, folders.get(name)):
+            stale.add(name)
+    work = Work(
+        state,
+        folders,
+        unlink=tuple(sorted(name for name in conda if name not in plan.conda)),
+        link=tuple(name for name in everything.link if name in conda),
+        uninstall=tuple(sorted(stale.intersection(drift.installed_by_pip))),
+        install=tuple(name for name in everything.install if name in stale),
+        build=tuple(name for name in everything.build if name in stale),
+        altered=drift.altered,
+        repairs=drift.problems if (state.stage, state.lock) == (READY, plan.lock) else (),
+    )
+    is_finished = state.stage == READY and state.finished == finishing_digest(plan, wish.folder)
+    return replace(work, finish=work.changes_packages or not is_finished)
+
+
+def _can_be_updated(wish: Wish, state: State) -> bool:
+    prefix, plan = wish.prefix, wish.plan
+    return (
+        state.stage in (FINISHING, READY)
+        and state.base == foundation_of(prefix, plan.platform, plan.kind, plan.python)
+        and state.fixups in ((), plan.fixups)  # a fix-up cannot be undone
+        and prefix.python.exists()
+        and (wish.interpreter == state.interpreter or _runs_on(prefix, wish.interpreter))
+    )
+
+
+def _runs_on(prefix: Prefix, interpreter: str | None) -> bool:
+    return bool(interpreter) and os.path.realpath(str(interpreter)) == os.path.realpath(
+        prefix.python
+    )
+
+
+def _folders(wish: Wish) -> dict[str, str]:
+    """An editable folder counts by its place. Any other is copied in, so each of its files counts."""
+    from ..building.trees import tree_digest
+
+    found = {}
+    for entry in wish.plan.pip:
+        if entry.folder:
+            path = Path(os.path.normpath(wish.folder / entry.folder))
+            found[entry.name] = os.path.realpath(path) if entry.editable else tree_digest(path)
+    return found

@@ -1,0 +1,150 @@
+"""Does the planner's work through an `Installer`, and records each step in the prefix."""
+
+from __future__ import annotations
+
+import abc
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Callable, Sequence
+
+from ..base.files import remove_path, write_atomic
+from ..model.plan import Build
+from ..model.state import FINISHING, INSTALLING, Installed, State
+from .finish import finish
+from .foundation import clear, foundation_of
+from .inventory import distributions
+from .planner import Wish, Work
+
+
+class Installer(abc.ABC):
+    """The tools for the work: rattler and uv in envgen, and conda and pip in an install script."""
+
+    @abc.abstractmethod
+    def require_possible(self, work: Work) -> None:
+        """Raise what can be known to fail, while the old environment is still whole."""
+
+    @abc.abstractmethod
+    def make_venv(self) -> None: ...
+
+    @abc.abstractmethod
+    def change_conda(self, work: Work) -> None: ...
+
+    @abc.abstractmethod
+    def after_conda(self) -> None:
+        """Called once the change of conda's packages is on record. It need not return."""
+
+    @abc.abstractmethod
+    def uninstall(self, names: Sequence[str]) -> None: ...
+
+    @abc.abstractmethod
+    def install(self, work: Work) -> None:
+        """Install `work.install`, without their dependencies."""
+
+    @abc.abstractmethod
+    def build(self, build: Build) -> Path:
+        """Its wheel, from the cache or built now."""
+
+    @abc.abstractmethod
+    def install_wheel(self, name: str, wheel: Path) -> None: ...
+
+
+def carry_out(work: Work, wish: Wish, installer: Installer, say: Callable[[str], None]) -> bool:
+    """Whether anything had to change. Until the end, the prefix is marked incomplete."""
+    prefix, plan = wish.prefix, wish.plan
+    for problem in work.repairs:
+        say(f"Repairing: {problem}")
+    if work.changes_packages:
+        if work.build and not work.link:  # else a conda package may bring the tool
+            from ..building.tools import require_tools
+
+            require_tools(plan.builds, prefix.program_dirs)
+        installer.require_possible(work)
+        _change_foundation(work, wish, installer)
+        _add_pip_side(work, wish, installer)
+    else:
+        # The state may be an adopted one, and the lock may have changed for another platform.
+        state = replace(work.state, exact=True, target=plan.name, lock=plan.lock)
+        state = replace(state, installed_at=state.installed_at or time.time())
+        if state != prefix.state():
+            prefix.save(state)
+    _keep_lock(wish)
+    if work.finish:
+        remove_path(prefix.report_file)
+        finish(prefix, wish.folder, plan, say)
+    return work.finish
+
+
+def _change_foundation(work: Work, wish: Wish, installer: Installer) -> None:
+    """Everything that goes, and then conda's packages or the venv."""
+    prefix, plan = wish.prefix, wish.plan
+    if not wish.leave_conda_alone:
+        prefix.claim()
+    state = State() if work.afresh else _without(work.state, work.uninstall)
+    state = replace(
+        state,
+        stage=INSTALLING,
+        exact=True,
+        target=plan.name,
+        platform=plan.platform,
+        base=foundation_of(prefix, plan.platform, plan.kind, plan.python),
+        interpreter=wish.interpreter,
+        python=plan.python,
+    )
+    prefix.save(state)
+    if work.afresh:
+        for outdated in (prefix.report_file, prefix.lock_file):
+            remove_path(outdated)
+        clear(prefix, plan.kind)
+    if work.uninstall:
+        installer.uninstall(work.uninstall)
+    if work.link or work.unlink:
+        installer.change_conda(work)
+        _record((), work, wish)
+        installer.after_conda()
+    elif work.afresh:
+        installer.make_venv()
+
+
+def _add_pip_side(work: Work, wish: Wish, installer: Installer) -> None:
+    prefix = wish.prefix
+    prefix.set_stage(INSTALLING)
+    installer.install(work)
+    _record(work.install, work, wish)
+    for build in wish.plan.builds:
+        if build.name in work.build:
+            wheel = installer.build(build)  # a failure here leaves the rest of the prefix sound
+            prefix.set_stage(INSTALLING)
+            installer.install_wheel(build.name, wheel)
+            _record([build.name], work, wish)
+
+
+def _record(names: Sequence[str], work: Work, wish: Wish) -> None:
+    state, origins = wish.prefix.state(), wish.plan.origins
+    added = {
+        each.name: Installed(origins[each.name], each.contents(), work.folders.get(each.name))
+        for each in distributions(wish.prefix)
+        if each.name in names
+    }
+    pip = {**state.pip, **added}
+    wish.prefix.save(replace(state, stage=FINISHING, pip=pip, installed_at=time.time()))
+
+
+def _without(state: State, names: Sequence[str]) -> State:
+    def kept(some: Sequence[str]) -> tuple[str, ...]:
+        return tuple(name for name in some if name not in names)
+
+    return replace(
+        state,
+        pip={name: recorded for name, recorded in state.pip.items() if name not in names},
+        from_hooks=kept(state.from_hooks),
+        by_hook={hook: kept(installed) for hook, installed in state.by_hook.items()},
+    )
+
+
+def _keep_lock(wish: Wish) -> None:
+    file = wish.prefix.lock_file
+    if wish.lock is None:
+        remove_path(file)
+    elif not file.is_file() or file.read_bytes() != wish.lock:
+        write_atomic(file, wish.lock)

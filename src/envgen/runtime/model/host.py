@@ -1,0 +1,75 @@
+"""A machine's facts. UNKNOWN stands where nobody asked, or where a host file does not say."""
+
+from dataclasses import dataclass
+from typing import Mapping, Optional, Tuple, Union
+
+from ..base.records import UNKNOWN, Unknown
+
+
+@dataclass(frozen=True)
+class Cpu:
+    name: str
+    count: Optional[int]
+    features: Tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: Optional[str]
+    capability: Optional[str]
+
+
+@dataclass(frozen=True)
+class Nvidia:
+    driver: Optional[str]
+    cuda: Optional[str]  # the newest version that the driver supports
+    gpus: Union[Tuple[Gpu, ...], Unknown] = UNKNOWN
+    error: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class OpenclDevice:
+    name: Optional[str]
+    type: Optional[str]
+    platform: Optional[str]
+
+
+@dataclass(frozen=True)
+class OpenclDriver:
+    library: Optional[str]
+    devices: Tuple[OpenclDevice, ...]
+    error: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class Disk:
+    free: Optional[int]
+
+
+@dataclass(frozen=True)
+class Host:
+    platform: str
+    glibc: Union[str, Unknown, None] = UNKNOWN
+    cpu: Optional[Cpu] = None
+    macos: Union[str, Unknown, None] = UNKNOWN
+    emulated: Optional[str] = None
+    nvidia: Union[Nvidia, Unknown, None] = UNKNOWN  # None is no driver
+    opencl: Union[Tuple[OpenclDriver, ...], Unknown] = UNKNOWN
+    tools: Optional[Mapping[str, Optional[str]]] = None  # versions; None for a missing tool
+    disk: Optional[Disk] = None
+
+    @property
+    def nvidia_driver(self) -> Optional[Nvidia]:
+        """The driver, if one is known."""
+        return None if self.nvidia is UNKNOWN else self.nvidia
+
+    @property
+    def gpus(self) -> Tuple[Gpu, ...]:
+        """The NVIDIA GPUs that are known."""
+        driver = self.nvidia_driver
+        return () if driver is None or driver.gpus is UNKNOWN else driver.gpus
+
+    @property
+    def opencl_devices(self) -> Tuple[OpenclDevice, ...]:
+        drivers = () if self.opencl is UNKNOWN else self.opencl
+        return tuple(device for driver in drivers for device in driver.devices)

@@ -1,0 +1,138 @@
+"""What one variant of a recipe should install and check. As JSON, this is `plan.json`.
+
+A relative path starts from the folder that holds the plan.
+"""
+
+from dataclasses import dataclass
+from typing import AbstractSet, Mapping, Optional, Tuple
+
+from .key import VariantKey
+
+PLAN_NAME = "plan.json"
+RUNTIME_PACKAGE = "envgen_runtime"
+RUNTIME_ARCHIVE = f"{RUNTIME_PACKAGE}.zip"
+
+
+@dataclass(frozen=True)
+class CondaEntry:
+    version: str
+    build: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class PipEntry:
+    name: str
+    version: Optional[str]  # None for git and for a folder
+    commit: Optional[str]
+    wheel: bool
+    requirement: str  # a line for pip
+    build_requires: Tuple[str, ...]
+    origin: str  # a wheel's sha256, or a digest of a source and the tools that build it
+    folder: Optional[str] = None
+    editable: bool = False
+
+
+@dataclass(frozen=True)
+class Source:
+    """A build's source: `git`, `url`, `pypi` or `path`."""
+
+    git: Optional[str] = None
+    commit: Optional[str] = None
+    submodules: Optional[bool] = None
+    url: Optional[str] = None
+    pypi: Optional[str] = None
+    file: Optional[str] = None  # the sdist of `pypi`
+    path: Optional[str] = None
+    sha256: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class Edit:
+    file: str
+    anchor: str
+    count: int
+    action: str  # replace, before or after
+    text: str
+
+
+@dataclass(frozen=True)
+class Step:
+    run: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class Build:
+    name: str
+    source: Source
+    tools: Tuple[str, ...]
+    packages: Tuple[str, ...]  # lines for pip
+    patches: Tuple[str, ...]
+    edits: Tuple[Edit, ...]
+    env: Mapping[str, str]
+    steps: Tuple[Step, ...]  # none: an ordinary PEP 517 build
+    wheel: str
+    memory_per_job: float  # GiB
+    origin: str  # a digest of all that the lock says about it
+
+
+@dataclass(frozen=True)
+class Fixup:
+    file: str
+    add_needed: Tuple[str, ...]
+    rpath: Tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    """Exactly one of `kernel`, `modules` and `script` is set."""
+
+    name: str
+    timeout: float
+    device: str
+    kernel: Optional[str]
+    modules: Tuple[str, ...]
+    script: Optional[str]
+
+
+@dataclass(frozen=True)
+class RecipeFacts:
+    """As much of a recipe as a fix is fitted to."""
+
+    target: str
+    kind: str
+    conda: AbstractSet[str]
+    has_pip: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    platform: str
+    kind: str  # conda or venv
+    python: str
+    lock: str  # the sha256 of envgen.lock
+    requested: Tuple[str, ...]  # the packages that the recipe names
+    conda: Mapping[str, CondaEntry]
+    pip_options: Tuple[str, ...]
+    pip: Tuple[PipEntry, ...]
+    builds: Tuple[Build, ...]
+    libraries: Tuple[str, ...]
+    fixups: Tuple[Fixup, ...]
+    hooks: Tuple[str, ...]
+    checks: Tuple[Check, ...]
+
+    @property
+    def key(self) -> VariantKey:
+        return VariantKey(self.platform)
+
+    @property
+    def facts(self) -> RecipeFacts:
+        return RecipeFacts(self.name, self.kind, self.conda.keys(), bool(self.pip))
+
+    @property
+    def origins(self) -> Mapping[str, str]:
+        """The origin of each distribution on the pip side, built ones included."""
+        built = {build.name: build.origin for build in self.builds}
+        return {**{entry.name: entry.origin for entry in self.pip}, **built}

@@ -1,0 +1,35 @@
+"""`envgen list`: the project's recipes and the bundled ones."""
+
+from typing import NamedTuple
+
+from envgen.recipe.find import known_recipes
+from envgen.recipe.load import load_recipe
+from envgen.runtime.base.errors import InputError
+from envgen.support import bundled
+
+
+class Listed(NamedTuple):
+    target: str
+    platform: str
+    kind: str
+    gpu: bool
+    source: str
+    description: str
+
+
+def list_targets() -> tuple[list[Listed], list[InputError]]:
+    """A row for each variant, and the error of each recipe that cannot be read."""
+    rows, errors = [], []
+    for name, path in known_recipes().items():
+        try:
+            recipe = load_recipe(path)
+        except InputError as error:
+            errors.append(error)
+            continue
+        source = "bundled" if path.parent == bundled.RECIPES else "project"
+        for variant in recipe.variants.values():
+            gpu = any(check.device == "gpu" for check in variant.smoke)
+            rows.append(
+                Listed(name, variant.platform, variant.kind, gpu, source, recipe.description)
+            )
+    return rows, errors

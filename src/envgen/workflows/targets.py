@@ -1,0 +1,55 @@
+"""Commands that take several targets: choosing them, and doing one job for each."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from envgen.recipe.find import PROJECT_RECIPES, find_recipe, recipes_in
+from envgen.runtime.base.errors import EnvgenError, InputError
+from envgen.support.parallel import in_parallel
+from envgen.workspace import Workspace
+
+
+class Done(NamedTuple):
+    name: str
+    text: str = ""  # for stdout
+    error: EnvgenError | None = None
+
+
+def workspaces_of(targets: Sequence[str], every: bool, out: Path | None) -> list[Workspace]:
+    names = [*targets, *(map(str, recipes_in(PROJECT_RECIPES).values()) if every else ())]
+    if not names:
+        raise InputError(
+            "./recipes/ holds no recipe" if every else "no TARGET was given",
+            "name one, or use --all",
+        )
+    by_name: dict[str, Workspace] = {}
+    for workspace in (Workspace(name, out) for name in names):
+        first = by_name.setdefault(workspace.name, workspace)
+        if first is not workspace and find_recipe(first.target) != find_recipe(workspace.target):
+            raise InputError(
+                f"{first.target} and {workspace.target} would share one output folder", "rename one"
+            )
+    return list(by_name.values())
+
+
+def for_each(
+    workspaces: Sequence[Workspace], job: Callable[[Workspace], str], threads: int = 4
+) -> list[Done]:
+    """In the order given. One target's failure does not stop the others."""
+
+    def attempt(workspace: Workspace) -> Done:
+        try:
+            return Done(workspace.name, job(workspace))
+        except EnvgenError as error:
+            return Done(workspace.name, error=error)
+
+    return in_parallel(attempt, workspaces, threads)
+
+
+def require_fresh(workspace: Workspace, what: str, reasons: Sequence[str], command: str) -> None:
+    if reasons:
+        raise EnvgenError(
+            "\n  ".join([f"the {what} of {workspace.name} is stale:", *reasons]),
+            f"run `envgen {command} {workspace.name}` and commit the result",
+        )

@@ -1,0 +1,133 @@
+"""Updates of a conda environment, with conda-forge's real Python, by every installer."""
+
+import functools
+import hashlib
+
+import pytest
+from harness import routes
+from harness.drift import drift, inode, module, uv_pip
+from harness.packages import Channel, Index, wheel
+
+
+@pytest.fixture(params=["create", "micromamba", "conda"])
+def install(request, project):
+    if request.param == "create":
+        return functools.partial(routes.install, project, "create")
+    return functools.partial(routes.install, project, "script", installer=request.param)
+
+
+@pytest.fixture
+def unique(project):
+    """A package's name that the shared caches cannot know."""
+    return f"lib{hashlib.md5(bytes(project.path)).hexdigest()[:8]}"
+
+
+def recipe(project, packages, more="python: 3.12", channel="../channel"):
+    project.recipe(
+        f"{more}\nconda: {{channels: ['{channel}', conda-forge], packages: [{packages}]}}"
+    )
+
+
+def test_link_scripts_drift_and_repair(project, install, unique):
+    channel = Channel(project.path / "channel")
+    channel.add_python_package(unique, "1.0")
+    scripted = f"{unique}-scripted"
+    channel.add(
+        scripted, "1.0", files={f"bin/.{scripted}-post-link.sh": 'touch "$PREFIX/linked"\n'}
+    )
+    recipe(project, f"{unique}, {scripted}")
+    install()
+    assert (project.prefix() / "linked").exists()
+    file = module(project, unique)
+
+    for version in ("2.0", "1.0"):
+        uv_pip(
+            project, "install", "--reinstall", wheel(project.path, unique, version, code="PIP = 1")
+        )
+        assert f"conda's {unique} was removed or replaced" in drift(project)
+        install()
+        assert file.read_text() == "VERSION = '1.0'\n"
+
+    file.write_text("VERSION = 'bad'\n")
+    (project.prefix() / f"conda-meta/{scripted}-1.0-0.json").unlink()
+    cause = drift(project, "--files")
+    assert f"{unique}.py altered" in cause
+    assert f"{scripted} is missing" in cause
+    install()
+    project.report("demo", "--files")
+
+
+def test_a_failed_link_script_fails_create(project, unique):
+    channel = Channel(project.path / "channel")
+    channel.add(unique, "1.0", files={f"bin/.{unique}-post-link.sh": "exit 1\n"})
+    recipe(project, unique)
+    assert f"post-link script of {unique} failed" in project.envgen("create", "demo", code=1).stderr
+
+
+def test_only_the_difference_is_linked(project, install, unique):
+    channel = Channel(project.path / "channel")
+    for version in ("1.0", "2.0"):
+        channel.add(unique, version, files={f"share/only-in-{version}": version})
+    channel.add_python_package(f"{unique}x", "1.0")
+    channel.add_python_package(f"{unique}y", "1.0")
+    recipe(project, f"{unique}=1.0, {unique}x")
+    install()
+    config = project.prefix() / "lib/pkgconfig/python-3.12.pc"  # no cache shares this one
+    before = inode(config)
+    assert "Nothing to change" in install().stderr
+    recipe(project, f"{unique}=2.0, {unique}y")
+    install()
+    assert [path.name for path in project.prefix().glob("share/only-in-*")] == ["only-in-2.0"]
+    assert len(list(project.prefix().glob(f"conda-meta/{unique}-*"))) == 1
+    assert not module(project, f"{unique}x")
+    assert module(project, f"{unique}y")
+    assert inode(config) == before
+
+
+def test_another_file_of_the_same_version_and_build_replaces_the_old(project, install, unique):
+    for name in ("one", "two"):
+        Channel(project.path / name).add(unique, "1.0", files={"share/which": name})
+        recipe(project, unique, channel=f"../{name}")
+        if name == "two":
+            project.envgen("lock", "demo")
+            assert f"{unique} is another file than the locked one" in drift(project)
+        install()
+        assert (project.prefix() / "share/which").read_text() == name
+
+
+def test_python_itself_changes(project, install):
+    mine = []
+    for version in ("3.12.8", "3.12.9", "3.11"):
+        project.recipe(
+            f"python: {version}\npip: {{packages: [cowsay]}}\nsmoke: [{{import: [cowsay]}}]"
+        )
+        install()
+        assert project.python("import platform; print(platform.python_version())").startswith(
+            version
+        )
+        assert all(path.exists() for path in mine)
+        mine = [project.write(project.prefix() / name, "") for name in ("data/a", "etc/b")]
+    assert not (project.prefix() / "lib/python3.12").exists()
+    project.report("demo", "--files")
+
+
+def test_a_private_channels_password_may_hold_any_character(project, server, install, unique):
+    password = "f1rst/s3cond@th1rd #"
+    server.login, project.env["PASS"] = f"me:{password}", password
+    said = ""
+    for version in ("1.0", "2.0"):  # a first install, and an update
+        server.channel.add_python_package(unique, version)
+        recipe(project, f"{unique}={version}", channel=f"http://me:${{PASS}}@{server.host}/channel")
+        project.envgen("lock", "demo", "--refresh")
+        said += install().output
+        assert version in module(project, unique).read_text()
+    assert not any(part in said for part in ("f1rst", "s3cond", "th1rd"))
+
+
+def test_an_sdist_on_a_file_index_with_todays_pip(project, install):
+    index = Index(project.path / "local index")
+    index.add_backend()
+    index.add_sdist("source", "1.0")
+    project.recipe(f"python: 3.12\npip: {{index: '{index.folder.as_uri()}', packages: [source]}}")
+    install()
+    assert module(project, "source")
