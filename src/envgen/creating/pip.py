@@ -1,7 +1,6 @@
 """Installs and removes locked pip packages with uv, in the prefix or in a build's own folder."""
 
 import dataclasses
-import re
 import sys
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -21,7 +20,8 @@ from envgen.runtime.machine.platform import host_platform
 from envgen.runtime.model.prefix import Prefix
 from envgen.sources import http
 from envgen.sources.network import Network
-from envgen.sources.uv import complaint, run_uv
+from envgen.sources.uv import failure_of, run_uv
+from envgen.sources.uv_messages import Download, Kind, read_download
 from envgen.support import ui
 from envgen.support.table import counted
 
@@ -108,23 +108,20 @@ class PipInstaller:
     def _install(
         self, packages: Sequence[PipPackage], flags: Sequence[str | Path], advance: ui.Advance
     ) -> None:
-        seen = {"Downloading": 0, "Downloaded": 0}
+        seen = dict.fromkeys(Download, 0)
 
         def follow(line: str) -> None:
             ui.detail(line)
-            if (word := line.strip().partition(" ")[0]) in seen:  # uv names only the large files
-                seen[word] += 1
-                advance(seen["Downloaded"], seen["Downloading"], line.strip())
+            if event := read_download(line):
+                seen[event] += 1
+                advance(seen[Download.FINISHED], seen[Download.STARTED], line.strip())
 
         # A hash names its file for good, so there is nothing to ask a server about a cached wheel.
         if packages[0].is_wheel and not self._run(packages, flags, offline=True).code:
             return
         result = self._run(packages, flags, on_line=follow)
-        if (
-            result.code
-            and not self.network.offline
-            and re.search(r"\b(403|404|410)\b", complaint(result))
-        ):
+        failure = failure_of(result)
+        if failure and failure.address_may_be_stale and not self.network.offline:
             # A remembered address can expire or move while the index still has the file.
             again = dataclasses.replace(self, network=Network(refresh=True))
             result = again._run(packages, flags, on_line=follow)
@@ -163,9 +160,10 @@ class PipInstaller:
             return run_uv(network, arguments, cwd=scratch, env=self.index_env(), **options)
 
     def _require(self, result: process.Result, verb: str) -> None:
-        if not result.code:
+        failure = failure_of(result)
+        if failure is None:
             return
-        if "Failed to build" in result.output:
+        if failure.kind is Kind.BUILD:
             from envgen.runtime.diagnosis.matching import diagnose
 
             why = diagnose(result.output)
@@ -174,5 +172,5 @@ class PipInstaller:
                 if why
                 else "mend its build, or pin a version that has a wheel"
             )
-            raise EnvgenError(complaint(result), hint)
-        raise http.fetch_error(f"{verb} the pip packages", complaint(result))
+            raise EnvgenError(failure.text, hint)
+        raise http.fetch_error(f"{verb} the pip packages", failure.text, failure.fault)

@@ -121,14 +121,14 @@ def _ask_index(
     )
     answer = ask_uv(question, network)
     source = links or index or "the default index"
-    if answer.error and network.offline:
+    if answer.failure and network.offline:
         files = "".join(f"\n  {package.file}" for package in packages)
         raise EnvgenError(
             f"not in the cache, from {source}:{files}", "run the command once without --offline"
         )
-    if answer.error:
+    if answer.failure:
         raise EnvgenError(
-            f"cannot find the locked files on {source}: {answer.error}",
+            f"cannot find the locked files on {source}: {answer.failure.text}",
             "check the network, the credentials and the mirror; if a file is "
             "gone, run `envgen lock --update`",
         )

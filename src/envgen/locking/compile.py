@@ -1,7 +1,6 @@
 """One run of uv's resolver for the target, and its answer as pylock.toml entries."""
 
 import dataclasses
-import re
 import sys
 import tempfile
 import tomllib
@@ -14,10 +13,11 @@ import tomli_w
 from envgen.locking import target
 from envgen.locking.model import PipPackage
 from envgen.recipe.model import Variant
-from envgen.runtime.base import urls
+from envgen.runtime.base import process, urls
 from envgen.runtime.base.files import cache_dir, digest_of
 from envgen.sources.network import Network, location_url
-from envgen.sources.uv import complaint, run_uv
+from envgen.sources.uv import failure_of, run_uv
+from envgen.sources.uv_messages import Failure, Warnings, read_indexes, read_warnings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,11 +31,17 @@ class Question:
     interpreter: Path | None = None  # builds sdists' metadata; by default envgen's own
 
 
-class Answer(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Answer:
     entries: list[dict[str, Any]]
-    error: str | None = None
-    unknown_extras: frozenset[str] = frozenset()  # the packages that lack one
-    warnings: tuple[str, ...] = ()
+    failure: Failure | None = None
+    warnings: Warnings = dataclasses.field(default_factory=Warnings)
+
+
+class _Run(NamedTuple):
+    result: process.Result
+    written: str  # the output file's text
+    folder: Path  # where the file's relative paths start; it is gone by now
 
 
 def index_lines(variant: Variant, network: Network) -> list[str]:
@@ -70,10 +76,10 @@ def ask_uv(question: Question, network: Network) -> Answer:
     def resolve() -> Answer:
         if network.is_fresh(key):
             answer = _pylock(question, network, offline=True)
-            if not answer.error:
+            if not answer.failure:
                 return answer
         answer = _pylock(question, network, offline=False)
-        if not answer.error and not network.offline:
+        if not answer.failure and not network.offline:
             network.mark_fresh(key)
         return answer
 
@@ -87,8 +93,7 @@ def index_of_each(question: Question, answer: Answer, network: Network) -> dict[
     )
     again = dataclasses.replace(question, requirements=tuple(pins.split()), constraints=())
     flags = ["--no-deps", "--no-annotate", "--emit-index-annotation"]
-    text = _run(again, network, "out.txt", "", flags, offline=True)[0]
-    return dict(re.findall(r"^([\w.-]+)==\S+\n\s+# from (\S+)", text, re.M))
+    return read_indexes(_run(again, network, "out.txt", "", flags, offline=True).written)
 
 
 def _identity(question: Question, network: Network) -> str:
@@ -126,22 +131,18 @@ def _preferences(keep: Sequence[PipPackage]) -> str:
 
 
 def _pylock(question: Question, network: Network, offline: bool) -> Answer:
-    text, log, error, scratch = _run(
-        question, network, "pylock.toml", _preferences(question.keep), [], offline
-    )
-    if error:
-        return Answer([], error)
-    entries = tomllib.loads(text).get("packages", [])
+    run = _run(question, network, "pylock.toml", _preferences(question.keep), [], offline)
+    if failure := failure_of(run.result):
+        return Answer([], failure)
+    entries = tomllib.loads(run.written).get("packages", [])
     for entry in entries:
         for source in (
             *entry.get("wheels", []),
             *map(entry.get, ("sdist", "archive", "directory")),
         ):
             if source and "path" in source:
-                source["url"] = location_url(source.pop("path"), scratch)
-    lacking = re.findall(r"The package `([\w.-]+).*?` does not have an extra named", log)
-    warnings = re.findall(r"^warning: (.*(?:does not have an extra|is yanked).*)", log, re.M)
-    return Answer(entries, None, frozenset(lacking), tuple(warnings))
+                source["url"] = location_url(source.pop("path"), run.folder)
+    return Answer(entries, warnings=read_warnings(run.result.output))
 
 
 def _run(
@@ -151,7 +152,7 @@ def _run(
     preferences: str,
     flags: list[str],
     offline: bool,
-) -> tuple[str, str, str | None, Path]:
+) -> _Run:
     variant = question.variant
     env = {"MACOSX_DEPLOYMENT_TARGET": variant.system.macos} if variant.system.macos else {}
     if question.interpreter:  # uv would otherwise reuse metadata that another Python built
@@ -188,8 +189,7 @@ def _run(
             *flags,
         ]
         result = run_uv(network, arguments, cwd=scratch, env=env, offline=offline)
-        error = complaint(result) if result.code else None
-        return (scratch / output).read_text("utf-8"), result.output, error, scratch
+        return _Run(result, (scratch / output).read_text("utf-8"), scratch)
 
 
 def file_name(file: dict[str, Any]) -> str:

@@ -15,11 +15,16 @@ from envgen.recipe.specs import PipSpec
 from envgen.runtime.base import urls
 from envgen.runtime.base.errors import EnvgenError
 from envgen.sources.network import Network
+from envgen.sources.uv_messages import Failure, Kind
 from envgen.support import ui
 
 
 class Unresolved(EnvgenError):
-    """uv's own words, for the caller to act on or to explain."""
+    """uv found no solution. The caller acts on `failure`, or explains it to the user."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.text)
+        self.failure = failure
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,12 +77,12 @@ class PipSolver:
             question, answer = self._ask(
                 dataclasses.replace(self.question(specs, keep, bounds, provided), flags=flags)
             )
-            unread = (answer.unknown_extras & provided.keys()) - read
+            unread = (answer.warnings.lacking_an_extra & provided.keys()) - read
             if not unread:
                 break
             provided |= {name: read_extras(provided[name]) for name in unread}
             read |= unread
-        for warning in answer.warnings:
+        for warning in answer.warnings.for_the_user:
             ui.warn(warning)
         pip = self.variant.pip
         has_choice = pip.extra_indexes or any(map(urls.is_url, pip.find_links))
@@ -89,9 +94,10 @@ class PipSolver:
     def _ask(self, question: Question) -> tuple[Question, Answer]:
         """A source's metadata comes from running it, so that must happen on the target's Python."""
         answer = ask_uv(question, self.network)
-        ran_code = "Failed to build" in (answer.error or "") or not all(
-            map(_is_wheel, answer.entries)
-        )
+        if answer.failure:
+            ran_code = answer.failure.kind is Kind.BUILD
+        else:
+            ran_code = not all(map(_is_wheel, answer.entries))
         if ran_code and target.numbers(self.python)[:2] != sys.version_info[:2]:
             try:
                 interpreter = host_interpreter(target.minor_version(self.python), self.network)
@@ -100,8 +106,8 @@ class PipSolver:
             else:
                 question = dataclasses.replace(question, interpreter=interpreter)
                 answer = ask_uv(question, self.network)
-        if answer.error:
-            raise Unresolved(answer.error)
+        if answer.failure:
+            raise Unresolved(answer.failure)
         return question, answer
 
 

@@ -1,11 +1,11 @@
-"""Reads uv's refusals: which bounds conda must meet, and what to tell the user."""
+"""What follows when uv finds no solution: bounds for conda to meet, or advice for the user."""
 
 import contextlib
 import dataclasses
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from envgen.locking.compile import ask_uv
@@ -16,13 +16,9 @@ from envgen.recipe.specs import PipSpec
 from envgen.runtime.base import urls
 from envgen.runtime.base.errors import EnvgenError
 from envgen.sources import http
+from envgen.sources.uv_messages import Failure, Kind, Release
 from envgen.support.text import did_you_mean
 
-_CLAUSE = r"(?:[<>]=?|[=!~]=)\d[\w.*+!]*(?<!\.)"
-_BOUND = re.compile(
-    rf"(?<![\w.-])([a-z0-9][\w.-]*)(?:\[[^\]]*\])?(?:\{{[^}}]*\}})?({_CLAUSE}(?:, ?{_CLAUSE})*)"
-)
-_NO_WHEEL = re.compile(r"([\w.-]+)==([\w.+!]+) has no (?:usable wheels|wheels with a matching)")
 # An index cannot be searched, so these stand in for it when a name is misspelt.
 _WELL_KNOWN = (
     "numpy scipy pandas matplotlib requests pillow pyyaml pydantic httpx rich pytest scikit-learn "
@@ -31,58 +27,53 @@ _WELL_KNOWN = (
 )
 
 
-def unmet_bounds(reason: str, provided: Mapping[str, Provided]) -> list[tuple[Provided, str]]:
-    """The version ranges that pip packages ask of conda's, and that conda's pick is outside."""
-    unmet: dict[tuple[Provided, str], None] = {}
-    for name, bound in _BOUND.findall(reason):
-        with contextlib.suppress(InvalidSpecifier):
-            if name in provided and not SpecifierSet(bound).contains(
-                provided[name].version, prereleases=True
-            ):
-                unmet[provided[name], bound.replace(" ", "")] = None
-    return list(unmet)
+def unmet_bounds(failure: Failure, provided: Mapping[str, Provided]) -> list[tuple[Provided, str]]:
+    """Each package from conda whose version is outside a range that pip needs, with that range."""
+    return [
+        (entry, bound.specifier)
+        for bound in failure.bounds
+        if (entry := provided.get(bound.name))
+        and not SpecifierSet(bound.specifier).contains(entry.version, prereleases=True)
+    ]
 
 
-def lines_named_in(reason: str, specs: Sequence[PipSpec], solver: PipSolver) -> list[str]:
-    words = set(re.findall(r"[\w.-]*\w", reason))
-    named = [spec for spec in (*specs, *solver.variant.pip.constraints) if spec.name in words]
+def lines_named_in(failure: Failure, specs: Sequence[PipSpec], solver: PipSolver) -> list[str]:
+    """The recipe's lines that the failure mentions, or else those whose name is not known yet."""
+    every_spec = (*specs, *solver.variant.pip.constraints)
+    named = [spec for spec in every_spec if spec.name in failure.words]
     return [
         f"  {spec.where or 'needed to build'}: {spec.line(solver.variant.folder)}"
         for spec in named or [spec for spec in specs if spec.name is None]
     ]
 
 
-def plain_reason(reason: str) -> str:
-    return re.sub(r"^No solution found[^\n]*\n\s*cause: ", "", reason)
-
-
 def explain(
-    reason: str,
+    failure: Failure,
     specs: Sequence[PipSpec],
     solver: PipSolver,
     more_names: Callable[[], Iterable[str]] = tuple,
 ) -> EnvgenError:
     variant = solver.variant
-    lines = [*lines_named_in(reason, specs, solver), plain_reason(reason)]
-    if solver.network.offline and re.search("cache|offline|[Nn]etwork", reason):
+    lines = [*lines_named_in(failure, specs, solver), failure.explanation]
+    if solver.network.offline and failure.blames_cache:
         return EnvgenError(
             "\n".join(["the pip side needs what is not in the cache:", *lines]),
             "run the command once without --offline",
         )
-    if "conflicting URLs" in reason:
+    if failure.kind is Kind.FETCH:
+        what = f"resolve the pip packages for {variant.platform}"
+        return http.fetch_error(what, failure.text, failure.fault)
+    if failure.kind is Kind.CONFLICTING_URLS:
         hint = "conda already provides this package; remove it from one of the two lists"
-    elif "Failed to build" in reason:
+    elif failure.kind is Kind.BUILD:
         hint = "pin a version that has a wheel, or set `pip.only-binary: true`"
-    elif not reason.startswith("No solution found") or re.search(
-        r"40[13] (Unauthorized|Forbidden)", reason
-    ):
-        return http.fetch_error(f"resolve the pip packages for {variant.platform}", reason)
-    elif missing := re.search(r"([\w.-]+) was not found in the", reason):
-        hint = _unknown_name(missing[1], solver, more_names)
-    elif "manylinux" in reason and "matching platform tag" in reason and variant.system.glibc:
+    elif failure.not_found:
+        hint = _unknown_name(failure.not_found, solver, more_names)
+    elif failure.kind is Kind.NO_MANYLINUX_WHEEL and variant.system.glibc:
         hint = f"the target has glibc {variant.system.glibc}; raise `system.glibc` to one that has a wheel"
-        hint += "".join(f", or use {near}" for near in _nearest_with_wheel(reason, solver))
-    elif nearest := _nearest_with_wheel(reason, solver):
+        for near in _nearest_with_wheel(failure.without_wheel, solver):
+            hint += f", or use {near}"
+    elif nearest := _nearest_with_wheel(failure.without_wheel, solver):
         hint = (
             f"that version has no wheel for {variant.platform} and Python {solver.python}; "
             f"the nearest with one: {' and '.join(nearest)}"
@@ -111,10 +102,11 @@ def _unknown_name(name: str, solver: PipSolver, more_names: Callable[[], Iterabl
     return hint
 
 
-def _nearest_with_wheel(reason: str, solver: PipSolver) -> list[str]:
-    if not (match := _NO_WHEEL.search(reason)):
+def _nearest_with_wheel(release: Release | None, solver: PipSolver) -> list[str]:
+    """Pins of the next newer and the next older version that have a wheel for the target."""
+    if release is None:
         return []
-    name, version = match.groups()
+    name, version = release.name, release.version
     nearest = []
     for operator, resolution in ((">", "lowest"), ("<", "highest")):
         question = solver.question(

@@ -23,6 +23,7 @@ from envgen.recipe.variant import OLDEST_PYTHON
 from envgen.runtime.base.errors import EnvgenError, InputError
 from envgen.runtime.base.files import cache_dir, digest_of, read_json, write_json
 from envgen.sources.network import Network
+from envgen.sources.uv_messages import Failure
 from envgen.support import ui
 
 _MOST_CONDA_SOLVES = 25
@@ -99,10 +100,10 @@ class PlatformSolver:
         try:
             pip = solver.solve(specs, keep.pip, bounds.pip, provided, read_extras)
         except Unresolved as error:
-            if pip_failures.unmet_bounds(error.message, provided):
-                return self._move_conda(error.message, conda, specs, solver, keep, bounds)
+            if pip_failures.unmet_bounds(error.failure, provided):
+                return self._move_conda(error.failure, conda, specs, solver, keep, bounds)
             raise pip_failures.explain(
-                error.message, specs, solver, self.conda.names if conda else tuple
+                error.failure, specs, solver, self.conda.names if conda else tuple
             ) from None
         if conda:
             self._remember(locked.python, provided)
@@ -137,7 +138,7 @@ class PlatformSolver:
 
     def _move_conda(
         self,
-        reason: str,
+        failure: Failure,
         conda: tuple[CondaPackage, ...],
         specs: Sequence[PipSpec],
         solver: PipSolver,
@@ -146,7 +147,7 @@ class PlatformSolver:
     ) -> PlatformLock:
         """Solve conda again under each bound that pip asked for, until one works."""
         refusals = []
-        for entry, bound in pip_failures.unmet_bounds(reason, provided_by(conda)):
+        for entry, bound in pip_failures.unmet_bounds(failure, provided_by(conda)):
             limit = f"{entry.conda_name} {bound}"
             refusals.append(
                 f"pip needs {entry.name}{bound}, but conda's {entry.conda_name} is {entry.version}."
@@ -163,8 +164,8 @@ class PlatformSolver:
                 refusals.append(f"With {limit}, {error.message}")
         lines = [
             f"conda and pip conflict on {self.variant.platform}.",
-            *pip_failures.lines_named_in(reason, specs, solver),
-            pip_failures.plain_reason(reason),
+            *pip_failures.lines_named_in(failure, specs, solver),
+            failure.explanation,
             *refusals[:6],
         ]
         raise NoSolution(

@@ -78,7 +78,7 @@ def solve_for_building(
     try:
         return solver.solve(specs, keep)
     except Unresolved as error:
-        raise explain(error.message, specs, solver) from None
+        raise explain(error.failure, specs, solver) from None
 
 
 def build_specs(

@@ -48,7 +48,7 @@ def pip_members(variant: Variant, python: str, network: Network) -> dict[str, Me
     try:
         (pip,) = solver.solve(specs)
     except Unresolved as error:
-        raise pip_failures.explain(error.message, specs, solver) from None
+        raise pip_failures.explain(error.failure, specs, solver) from None
     url = address_of(pip, solver.variant, python, network)
     return {f"{PACKED}/{pip.file}": Member(http.download(network, url, pip.sha256))}
 

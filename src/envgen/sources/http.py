@@ -19,34 +19,32 @@ from envgen import __version__
 from envgen.runtime.base import secrets, urls
 from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.base.files import cache_dir, digest_of, file_digest, replacing
+from envgen.sources.faults import Fault, fault_in
 from envgen.sources.network import Network, stall_seconds
 
 RETRIES = 3
 _T = TypeVar("_T")
 _environment_mutex = threading.Lock()
-_HINTS = (
-    (("401", "403"), "check the credentials: the ${VAR} in the URL, or ~/.netrc"),
-    (
-        ("404", "not found", "could not find subdir"),
-        "check the name and the mirror; if a locked file is gone, run `envgen lock --update`",
+_HINTS = {
+    Fault.DENIED: "check the credentials: the ${VAR} in the URL, or ~/.netrc",
+    Fault.MISSING: (
+        "check the name and the mirror; if a locked file is gone, run `envgen lock --update`"
     ),
-    (("hash", "sha256"), "the file is not the locked one: do not use it until you know why"),
-    (("certificate",), "name your CA bundle in SSL_CERT_FILE, or under ssl_verify in .condarc"),
-    (("space left",), "free some disk space, or move the cache with ENVGEN_CACHE_DIR"),
-)
+    Fault.WRONG_HASH: "the file is not the locked one: do not use it until you know why",
+    Fault.CERTIFICATE: "name your CA bundle in SSL_CERT_FILE, or under ssl_verify in .condarc",
+    Fault.DISK_FULL: "free some disk space, or move the cache with ENVGEN_CACHE_DIR",
+    Fault.UNKNOWN: "check the network and the proxy, then try again",
+}
 
 
 class FetchError(EnvgenError):
     """A file or an index could not be had."""
 
 
-def fetch_error(what: str, cause: object) -> FetchError:
+def fetch_error(what: str, cause: object, fault: Fault | None = None) -> FetchError:
+    """The hint follows from `fault`, which by default is read from `cause`."""
     text = " ".join(str(cause).split())
-    words = " ".join(word for word in text.lower().split() if "://" not in word)
-    hint = next((hint for signs, hint in _HINTS if any(sign in words for sign in signs)), None)
-    return FetchError(
-        f"cannot {what}: {text}", hint or "check the network and the proxy, then try again"
-    )
+    return FetchError(f"cannot {what}: {text}", _HINTS[fault or fault_in(text)])
 
 
 def stored_url(url: str) -> str:

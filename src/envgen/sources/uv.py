@@ -6,6 +6,7 @@ from pathlib import Path
 
 from envgen.runtime.base import process
 from envgen.runtime.base.files import cache_dir
+from envgen.sources import uv_messages
 from envgen.sources.network import Network, stall_seconds
 from envgen.support import ui
 
@@ -66,7 +67,8 @@ def run_uv(
 
 def complaint(result: process.Result) -> str:
     """uv's error, without the progress lines before it."""
-    start = result.output.find("error: ")
-    text = result.output[start + len("error: ") :] if start >= 0 else result.output
-    lines = [line for line in text.splitlines() if line.strip()]
-    return "\n".join(lines if len(lines) <= 30 else [*lines[:6], "  ...", *lines[-23:]])
+    return uv_messages.error_text(result.output)
+
+
+def failure_of(result: process.Result) -> uv_messages.Failure | None:
+    return uv_messages.read_failure(result.output) if result.code else None
