@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from envgen.locking.compile import Question, ask_uv, file_name
+from envgen.locking.compile import Question, ask_uv
 from envgen.locking.model import PipPackage
+from envgen.locking.resolved import FromIndex
 from envgen.recipe.model import Pip, Variant
 from envgen.runtime.base import secrets, urls
 from envgen.runtime.base.errors import EnvgenError
@@ -133,22 +134,23 @@ def _ask_index(
             "gone, run `envgen lock --update`",
         )
     listed = {
-        file_name(file): file
-        for entry in answer.entries
-        for file in (*entry.get("wheels", []), entry.get("sdist"))
+        file.name: file
+        for entry in answer.packages
+        if isinstance(entry, FromIndex)
+        for file in (*entry.wheels, entry.sdist)
         if file
     }
     base = network.index_url(links or index, variant.folder)
     found = {}
     for package in packages:
         file = listed.get(package.file or "")
-        if not file or file.get("hashes", {}).get("sha256", package.sha256) != package.sha256:
+        if not file or file.sha256 not in (None, package.sha256):
             fault = "with another sha256 than the locked one" if file else "no longer"
             raise EnvgenError(
                 f"{source} lists {package.file} {fault}",
                 "check the mirror; if you trust the change, run `envgen lock "
                 f"--update-package {package.name}`",
             )
-        found[str(package.sha256)] = url = public_url(file["url"], base)
-        remember(package, base, url, file.get("size"))
+        found[str(package.sha256)] = url = public_url(file.url, base)
+        remember(package, base, url, file.size)
     return found

@@ -3,15 +3,15 @@
 import dataclasses
 import sys
 import tempfile
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tomli_w
 
 from envgen.locking import target
 from envgen.locking.model import PipPackage
+from envgen.locking.resolved import FromIndex, Resolved, read_pylock
 from envgen.recipe.model import Variant
 from envgen.runtime.base import process, urls
 from envgen.runtime.base.files import cache_dir, digest_of
@@ -33,7 +33,7 @@ class Question:
 
 @dataclasses.dataclass(frozen=True)
 class Answer:
-    entries: list[dict[str, Any]]
+    packages: tuple[Resolved, ...] = ()
     failure: Failure | None = None
     warnings: Warnings = dataclasses.field(default_factory=Warnings)
 
@@ -88,10 +88,8 @@ def ask_uv(question: Question, network: Network) -> Answer:
 
 def index_of_each(question: Question, answer: Answer, network: Network) -> dict[str, str]:
     """The index that each package came from, which only uv's other output format tells."""
-    pins = "".join(
-        f"{e['name']}=={e['version']}\n" for e in answer.entries if "wheels" in e or "sdist" in e
-    )
-    again = dataclasses.replace(question, requirements=tuple(pins.split()), constraints=())
+    pins = tuple(f"{p.name}=={p.version}" for p in answer.packages if isinstance(p, FromIndex))
+    again = dataclasses.replace(question, requirements=pins, constraints=())
     flags = ["--no-deps", "--no-annotate", "--emit-index-annotation"]
     return read_indexes(_run(again, network, "out.txt", "", flags, offline=True).written)
 
@@ -114,7 +112,7 @@ def _identity(question: Question, network: Network) -> str:
 
 
 def _preferences(keep: Sequence[PipPackage]) -> str:
-    entries: list[dict[str, Any]] = []
+    entries: list[dict[str, object]] = []
     for package in keep:
         if package.git:
             revision = {"requested-revision": package.revision} if package.revision else {}
@@ -133,16 +131,8 @@ def _preferences(keep: Sequence[PipPackage]) -> str:
 def _pylock(question: Question, network: Network, offline: bool) -> Answer:
     run = _run(question, network, "pylock.toml", _preferences(question.keep), [], offline)
     if failure := failure_of(run.result):
-        return Answer([], failure)
-    entries = tomllib.loads(run.written).get("packages", [])
-    for entry in entries:
-        for source in (
-            *entry.get("wheels", []),
-            *map(entry.get, ("sdist", "archive", "directory")),
-        ):
-            if source and "path" in source:
-                source["url"] = location_url(source.pop("path"), run.folder)
-    return Answer(entries, warnings=read_warnings(run.result.output))
+        return Answer(failure=failure)
+    return Answer(read_pylock(run.written, run.folder), warnings=read_warnings(run.result.output))
 
 
 def _run(
@@ -166,23 +156,11 @@ def _run(
         (scratch / "constraints.in").write_text("\n".join(question.constraints), "utf-8")
         (scratch / output).write_text(preferences, "utf-8")
         arguments = [
-            *(
-                "pip",
-                "compile",
-                "requirements.in",
-                "-c",
-                "constraints.in",
-                "-o",
-                output,
-                "--no-header",
-            ),
+            *("pip", "compile", "requirements.in", "-c", "constraints.in"),
+            *("-o", output, "--no-header"),
             *("--python", str(question.interpreter or sys.executable), "--no-sources"),
-            *(
-                "--python-version",
-                question.python,
-                "--python-platform",
-                target.uv_platform(variant),
-            ),
+            *("--python-version", question.python),
+            *("--python-platform", target.uv_platform(variant)),
             *(["--refresh"] if network.refresh and not offline else []),
             *option_flags(variant),
             *question.flags,
@@ -190,7 +168,3 @@ def _run(
         ]
         result = run_uv(network, arguments, cwd=scratch, env=env, offline=offline)
         return _Run(result, (scratch / output).read_text("utf-8"), scratch)
-
-
-def file_name(file: dict[str, Any]) -> str:
-    return str(file.get("name") or urls.file_name(file["url"]))

@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from packaging.utils import parse_wheel_filename
 
 from envgen.locking import addresses
-from envgen.locking.compile import file_name
 from envgen.locking.model import PipPackage
+from envgen.locking.resolved import File, FromArchive, FromFolder, FromGit, FromIndex, Resolved
 from envgen.locking.target import LEGACY_MANYLINUX
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec, local_path
@@ -37,24 +36,24 @@ class EntryReader:
         self.kept = {package.name: package for package in keep}
         self.indexes = indexes
 
-    def package(self, entry: dict[str, Any]) -> PipPackage:
-        name, version = entry["name"], entry.get("version")
-        if folder := entry.get("directory"):
-            return PipPackage(
-                name=name, path=self._path(folder["url"]), editable=folder.get("editable", False)
-            )
-        if vcs := entry.get("vcs"):
-            return PipPackage(
-                name=name,
-                version=version,
-                git=self._as_written(vcs["url"]),
-                revision=vcs.get("requested-revision"),
-                commit=vcs["commit-id"],
-                subdirectory=vcs.get("subdirectory"),
-            )
-        if archive := entry.get("archive"):
-            return self._archive(name, version, archive)
-        return self._from_index(name, version, entry)
+    def package(self, entry: Resolved) -> PipPackage:
+        match entry:
+            case FromFolder():
+                path = self._path(entry.url)
+                return PipPackage(name=entry.name, path=path, editable=entry.editable)
+            case FromGit():
+                return PipPackage(
+                    name=entry.name,
+                    version=entry.version,
+                    git=self._as_written(entry.url),
+                    revision=entry.revision,
+                    commit=entry.commit,
+                    subdirectory=entry.subdirectory,
+                )
+            case FromArchive():
+                return self._from_archive(entry)
+            case FromIndex():
+                return self._from_index(entry)
 
     def _path(self, file_url: str) -> str:
         return local_path(Path(os.path.normpath(urls.to_path(file_url))), self.variant.folder)
@@ -70,46 +69,47 @@ class EntryReader:
                 return written
         return addresses.public_url(url.partition("#")[0], None)
 
-    def _archive(self, name: str, version: str | None, archive: dict[str, Any]) -> PipPackage:
-        is_local = archive["url"].startswith("file:")
-        url = archive["url"] if is_local else self._as_written(archive["url"])
+    def _from_archive(self, entry: FromArchive) -> PipPackage:
+        name, archive = entry.name, entry.file
+        is_local = archive.url.startswith("file:")
+        url = archive.url if is_local else self._as_written(archive.url)
         sha256 = self._sha256(archive, url)
         spec = self.hashed.get(name) or self.hashed.get(url)
         if spec and sha256 not in spec.hashes:
             raise _wrong_hash(spec, [sha256])
         return PipPackage(
             name=name,
-            version=version,
+            version=entry.version,
             url=None if is_local else url,
             path=self._path(url) if is_local else None,
-            subdirectory=archive.get("subdirectory"),
-            file=urls.file_name(archive["url"]),
+            subdirectory=entry.subdirectory,
+            file=archive.name,
             sha256=sha256,
         )
 
-    def _from_index(self, name: str, version: str | None, entry: dict[str, Any]) -> PipPackage:
-        pip = self.variant.pip
-        files = sorted(entry.get("wheels", []), key=_wheel_rank, reverse=True)
-        files += [entry["sdist"]] if "sdist" in entry and not pip.only_binary else []
+    def _from_index(self, entry: FromIndex) -> PipPackage:
+        name = entry.name
+        files = sorted(entry.wheels, key=_wheel_rank, reverse=True)
+        files += [entry.sdist] if entry.sdist and not self.variant.pip.only_binary else []
         if spec := self.hashed.get(name):
-            hashes = [self._sha256(file, file["url"]) for file in files]
+            hashes = [self._sha256(file, file.url) for file in files]
             files = [
                 file for file, sha256 in zip(files, hashes, strict=True) if sha256 in spec.hashes
             ]
             if not files:
                 raise _wrong_hash(spec, hashes)
         kept = self.kept.get(name)
-        same = [file for file in files if kept and kept.is_wheel and file_name(file) == kept.file]
+        same = [file for file in files if kept and kept.is_wheel and file.name == kept.file]
         file = (same or files)[0]
-        index, find_links = self._source(name, file["url"])
+        index, find_links = self._source(name, file.url)
         base = self.network.index_url(find_links or index, self.variant.folder)
-        url = addresses.public_url(file["url"], base)
+        url = addresses.public_url(file.url, base)
         package = PipPackage(
             name=name,
-            version=version,
+            version=entry.version,
             index=index,
             find_links=find_links,
-            file=file_name(file),
+            file=file.name,
             sha256=self._sha256(file, url),
         )
         if (
@@ -122,7 +122,7 @@ class EntryReader:
                 f"{package.file} has sha256 {package.sha256} on its index, but {kept.sha256} in the lock",
                 f"if you trust the new file, run `envgen lock --update-package {name}`",
             )
-        addresses.remember(package, base, url, file.get("size"))
+        addresses.remember(package, base, url, file.size)
         return package
 
     def _source(self, name: str, url: str) -> tuple[str | None, str | None]:
@@ -143,15 +143,15 @@ class EntryReader:
             (index for index in pip.extra_indexes if reported == bare(index)), pip.index
         ), None
 
-    def _sha256(self, file: dict[str, Any], url: str) -> str:
+    def _sha256(self, file: File, url: str) -> str:
         if url.startswith("file:"):
             return file_digest(urls.to_path(url))
-        return file.get("hashes", {}).get("sha256") or file_digest(http.download(self.network, url))
+        return file.sha256 or file_digest(http.download(self.network, url))
 
 
-def _wheel_rank(file: dict[str, Any]) -> tuple[object, ...]:
+def _wheel_rank(file: File) -> tuple[object, ...]:
     """Among wheels that all fit the target: the most specific, then the newest, then a local one."""
-    _, _, build, tags = parse_wheel_filename(file_name(file))
+    _, _, build, tags = parse_wheel_filename(file.name)
     best = max(
         (
             tag.platform != "any",
@@ -163,7 +163,7 @@ def _wheel_rank(file: dict[str, Any]) -> tuple[object, ...]:
         )
         for tag in tags
     )
-    return best, build, file["url"].startswith("file:"), file_name(file)
+    return best, build, file.url.startswith("file:"), file.name
 
 
 def _wrong_hash(spec: PipSpec, found: Sequence[str]) -> EnvgenError:

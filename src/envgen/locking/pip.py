@@ -10,6 +10,7 @@ from envgen.locking.entries import EntryReader
 from envgen.locking.model import PipPackage
 from envgen.locking.provides import Provided
 from envgen.locking.pythons import host_interpreter
+from envgen.locking.resolved import FromArchive, FromIndex, Resolved
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
 from envgen.runtime.base import urls
@@ -88,8 +89,8 @@ class PipSolver:
         has_choice = pip.extra_indexes or any(map(urls.is_url, pip.find_links))
         indexes = index_of_each(question, answer, self.network) if has_choice else {}
         reader = EntryReader(self.variant, self.network, specs, keep, indexes)
-        entries = sorted(answer.entries, key=lambda entry: entry["name"])
-        return tuple(reader.package(entry) for entry in entries if entry["name"] not in provided)
+        resolved = sorted(answer.packages, key=lambda package: package.name)
+        return tuple(reader.package(entry) for entry in resolved if entry.name not in provided)
 
     def _ask(self, question: Question) -> tuple[Question, Answer]:
         """A source's metadata comes from running it, so that must happen on the target's Python."""
@@ -97,7 +98,7 @@ class PipSolver:
         if answer.failure:
             ran_code = answer.failure.kind is Kind.BUILD
         else:
-            ran_code = not all(map(_is_wheel, answer.entries))
+            ran_code = not all(map(_has_wheel, answer.packages))
         if ran_code and target.numbers(self.python)[:2] != sys.version_info[:2]:
             try:
                 interpreter = host_interpreter(target.minor_version(self.python), self.network)
@@ -111,7 +112,7 @@ class PipSolver:
         return question, answer
 
 
-def _is_wheel(entry: Mapping[str, Mapping[str, str]]) -> bool:
-    return "wheels" in entry or entry.get("archive", {}).get("url", "").partition("#")[0].endswith(
-        ".whl"
-    )
+def _has_wheel(package: Resolved) -> bool:
+    if isinstance(package, FromArchive):
+        return package.file.url.partition("#")[0].endswith(".whl")
+    return isinstance(package, FromIndex) and bool(package.wheels)

@@ -12,6 +12,7 @@ from envgen.locking.compile import ask_uv
 from envgen.locking.conda import NoSolution
 from envgen.locking.pip import PipSolver
 from envgen.locking.provides import Provided
+from envgen.locking.resolved import FromIndex
 from envgen.recipe.specs import PipSpec
 from envgen.runtime.base import urls
 from envgen.runtime.base.errors import EnvgenError
@@ -114,5 +115,5 @@ def _nearest_with_wheel(release: Release | None, solver: PipSolver) -> list[str]
         )
         flags = ("--no-deps", "--only-binary=:all:", f"--resolution={resolution}")
         answer = ask_uv(dataclasses.replace(question, flags=flags, constraints=()), solver.network)
-        nearest += [f"{name}=={entry['version']}" for entry in answer.entries]
+        nearest += [f"{name}=={p.version}" for p in answer.packages if isinstance(p, FromIndex)]
     return nearest
