@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from envgen.locking.versions import release
 from envgen.recipe.shapes import Problems
 from envgen.recipe.specs import PipSpec
 from envgen.support.text import Where
@@ -104,8 +105,4 @@ class Draft:
 
     def needs_system(self, key: str, version: str) -> None:
         """Raise the oldest glibc, macOS or CUDA to `version`."""
-        self.system[key] = max(self.system.get(key, version), version, key=version_key)
-
-
-def version_key(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"[0-9]{1,9}", version))
+        self.system[key] = max(self.system.get(key, version), version, key=release)

@@ -9,7 +9,8 @@ from packaging.utils import canonicalize_name
 
 from envgen.importing import known
 from envgen.importing.conda_specs import DEFAULTS_REASON
-from envgen.importing.draft import CondaEntry, Draft, PipEntry, version_key
+from envgen.importing.draft import CondaEntry, Draft, PipEntry
+from envgen.locking.versions import major_minor, release
 from envgen.recipe import variables
 from envgen.recipe.variant import (
     DEFAULT_CHANNEL,
@@ -59,9 +60,9 @@ def _settle_channels(draft: Draft) -> None:
 def _settle_system(draft: Draft) -> None:
     for entry in draft.conda:
         if entry.name.startswith("sysroot_linux") and entry.pin:
-            draft.needs_system("glibc", ".".join(map(str, version_key(entry.pin)[:2])))
+            draft.needs_system("glibc", major_minor(entry.pin))
     for key, default in (("glibc", DEFAULT_GLIBC), ("macos", DEFAULT_MACOS)):
-        if version_key(draft.system.get(key, "")) <= version_key(default):
+        if release(draft.system.get(key, "")) <= release(default):
             draft.system.pop(key, None)
     toolkits = [entry for name in CUDA_PACKAGES for entry in draft.conda if entry.name == name]
     lowest = (re.match(r"[>=~]*([0-9]+)(?:\.([0-9]+))?", entry.version) for entry in toolkits)
@@ -78,7 +79,7 @@ def _wheel_toolkits(draft: Draft) -> Iterator[str]:
     for entry in draft.pip:
         spec = entry.spec
         if entry.name.startswith("nvidia-cuda-runtime") and entry.pin:
-            yield ".".join(map(str, version_key(entry.pin)[:2]))
+            yield major_minor(entry.pin)
         elif local := re.search(r"\+\w*cu([0-9]{1,2})([0-9])\b", spec.specifier):
             yield f"{local[1]}.{local[2]}"
         for word in (entry.name, *spec.extras):
@@ -90,7 +91,7 @@ def _wheel_toolkits(draft: Draft) -> Iterator[str]:
 
 
 def is_too_old(version: str) -> bool:
-    numbers = version_key(version)
+    numbers = release(version)
     return numbers[:2] < OLDEST_PYTHON and numbers != (3,)
 
 
@@ -110,7 +111,7 @@ def _settle_python(draft: Draft) -> None:
         )
         draft.python = "3.7"
     has_python = draft.python or any(entry.name == "python" for entry in draft.conda)
-    limits = [] if has_python else sorted(_python_limits(draft), key=lambda x: version_key(x[0]))
+    limits = [] if has_python else sorted(_python_limits(draft), key=lambda x: release(x[0]))
     if limits:
         draft.python, pinned = limits[0]
         reason = f"the input names no Python; {draft.python} is the newest with wheels for this"
@@ -125,7 +126,7 @@ def _python_limits(draft: Draft) -> Iterator[tuple[str, PipEntry]]:
     for entry in draft.pip:
         if entry.pin and not entry.spec.marker:
             for minor, first in enumerate(known.FIRST_WHEELS.get(entry.name, ()), 8):
-                if version_key(entry.pin) < version_key(first):
+                if release(entry.pin) < release(first):
                     yield f"3.{minor - 1}", entry
 
 

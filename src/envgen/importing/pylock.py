@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.pylock import Package, PackageSdist, PackageWheel, Pylock, PylockValidationError
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from envgen.importing import pip_specs, platforms
 from envgen.importing.draft import Draft
@@ -45,7 +45,10 @@ def read(text: str, path: Path, draft: Draft) -> None:
 
 def _python(lock: Pylock, wheels: list[str]) -> str | None:
     """The default Python if the lock allows it, else the newest that its wheels fit."""
-    tagged = {f"3.{minor}" for file in wheels for minor in re.findall(r"-cp3(\d\d?)-cp3", file)}
+    tags = {tag for file in wheels for tag in parse_wheel_filename(file)[3]}
+    # An abi3 or a pure wheel fits many Pythons, so it says nothing.
+    interpreters = " ".join(tag.interpreter for tag in tags if tag.abi.startswith("cp3"))
+    tagged = {f"3.{minor}" for minor in re.findall(r"\bcp3(\d\d?)\b", interpreters)}
     for marker in lock.environments or ():
         tagged |= set(re.findall(r'python_(?:full_)?version == "(3\.\d+)', str(marker)))
     newer = [f"3.{minor}" for minor in range(7, 30)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from envgen.locking.model import CondaPackage, Lock, PipPackage, PlatformLock
-from envgen.locking.target import numbers
+from envgen.locking.versions import is_newer
 from envgen.runtime.base.files import digest_of
 from envgen.support.table import aligned
 
@@ -83,21 +83,12 @@ def _described(old: _Entry | None, new: _Entry | None) -> tuple[str | None, str 
         return (
             old.version,
             new.version,
-            "upgraded" if _is_newer(new.version, old.version) else "downgraded",
+            "upgraded" if is_newer(new.version, old.version) else "downgraded",
         )
     was, now = next(
         pair for pair in zip(old.details, new.details, strict=True) if pair[0] != pair[1]
     )
     return f"{old.version} {was}".strip(), f"{new.version} {now}".strip(), "changed"
-
-
-def _is_newer(one: str, other: str) -> bool:
-    from packaging.version import InvalidVersion, Version
-
-    try:
-        return Version(one) > Version(other)
-    except InvalidVersion:
-        return (numbers(one), one) > (numbers(other), other)
 
 
 def _rows(found: Sequence[Change]) -> list[tuple[str, ...]]:

@@ -11,6 +11,7 @@ from envgen.locking.model import PipPackage
 from envgen.locking.provides import Provided
 from envgen.locking.pythons import host_interpreter
 from envgen.locking.resolved import FromArchive, FromIndex, Resolved
+from envgen.locking.versions import release
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
 from envgen.runtime.base import urls
@@ -99,7 +100,7 @@ class PipSolver:
             ran_code = answer.failure.kind is Kind.BUILD
         else:
             ran_code = not all(map(_has_wheel, answer.packages))
-        if ran_code and target.numbers(self.python)[:2] != sys.version_info[:2]:
+        if ran_code and release(self.python)[:2] != sys.version_info[:2]:
             try:
                 interpreter = host_interpreter(target.minor_version(self.python), self.network)
             except EnvgenError as error:

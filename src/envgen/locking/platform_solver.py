@@ -16,7 +16,7 @@ from envgen.locking.model import CondaPackage, LockedBuild, PipPackage, Platform
 from envgen.locking.pip import PipSolver, Unresolved
 from envgen.locking.provides import Provided, provided_by, with_extras, with_provides
 from envgen.locking.source_trees import with_build_requires
-from envgen.locking.target import numbers
+from envgen.locking.versions import release
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
 from envgen.recipe.variant import OLDEST_PYTHON
@@ -66,7 +66,7 @@ class PlatformSolver:
     def _python(self, conda: Sequence[CondaPackage]) -> str:
         found = next((package for package in conda if package.name == "python"), None)
         version = found.version if found else str(self.variant.python)
-        if numbers(version)[:2] < OLDEST_PYTHON:
+        if release(version)[:2] < OLDEST_PYTHON:
             raise InputError(
                 f"{self.variant.name} resolves to Python {version}, but the checks need 3.7 or newer",
                 "raise `python`",

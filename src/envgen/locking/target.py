@@ -1,10 +1,10 @@
 """Describes the target machine to each solver. Nothing here looks at the host."""
 
 import datetime
-import re
 
 from packaging.markers import Marker
 
+from envgen.locking.versions import release
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import PipSpec
 from envgen.runtime.base.errors import InputError
@@ -31,12 +31,19 @@ LEGACY_MANYLINUX = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux20
 _UV_GLIBC_MINORS = (17, 28, *range(31, 41))
 
 
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)))
-
-
 def minor_version(python: str) -> str:
-    return ".".join(map(str, numbers(python)[:2]))
+    return "{}.{}".format(*_python_release(python))
+
+
+def _python_release(python: str) -> tuple[int, int, int]:
+    numbers = release(python)
+    if len(numbers) < 2:
+        raise InputError(
+            f"'{python[:60]}' is not a version of Python",
+            "if the lock says so, restore it from version control, or delete it and run `envgen lock`",
+        )
+    major, minor, micro, *_ = (*numbers, 0)
+    return major, minor, micro
 
 
 def virtual_packages(variant: Variant) -> dict[str, str]:
@@ -64,7 +71,7 @@ def uv_platform(variant: Variant) -> str:
         raise InputError(
             "pip packages cannot be locked for linux-ppc64le", "use conda packages there"
         )
-    glibc = numbers(variant.system.glibc or "")
+    glibc = release(variant.system.glibc or "")
     fitting = [minor for minor in _UV_GLIBC_MINORS if (2, minor) <= glibc]
     if not fitting:
         raise InputError("pip packages need `system.glibc` to be 2.17 or newer")
@@ -73,7 +80,7 @@ def uv_platform(variant: Variant) -> str:
 
 def marker_environment(variant: Variant, python: str) -> dict[str, str]:
     sys_platform, system = _SYSTEMS[variant.platform.partition("-")[0]]
-    full = ".".join(map(str, (*numbers(python), 0)[:3]))
+    full = "{}.{}.{}".format(*_python_release(python))
     return {
         "implementation_name": "cpython",
         "implementation_version": full,

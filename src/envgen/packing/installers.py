@@ -8,7 +8,7 @@ from envgen.locking import pip_failures
 from envgen.locking.addresses import address_of
 from envgen.locking.conda import CondaSolver
 from envgen.locking.pip import PipSolver, Unresolved
-from envgen.locking.target import numbers
+from envgen.locking.target import minor_version
 from envgen.packing.archive import Member, tree_members
 from envgen.recipe.load import parse_recipe
 from envgen.recipe.model import Variant
@@ -30,7 +30,7 @@ _PROGRAMS_FOR_WINDOWS = [
         ["msvcp140.dll", "vcruntime140.dll", "vcruntime140_1.dll"],
     ),
 ]
-_PIP_FOR_OLD_PYTHONS = {(3, 7): "24.0", (3, 8): "25.0.1"}
+_PIP_FOR_OLD_PYTHONS = {"3.7": "24.0", "3.8": "25.0.1"}
 _PIP = "25.3"
 
 
@@ -42,7 +42,7 @@ def _with_default_sources(variant: Variant) -> Variant:
 
 def pip_members(variant: Variant, python: str, network: Network) -> dict[str, Member]:
     """pip runs straight from its wheel, for a system Python that has none."""
-    version = _PIP_FOR_OLD_PYTHONS.get((numbers(python)[0], numbers(python)[1]), _PIP)
+    version = _PIP_FOR_OLD_PYTHONS.get(minor_version(python), _PIP)
     solver = PipSolver(_with_default_sources(variant), python, network)
     specs = [PipSpec("index", "pip", specifier=f"=={version}")]
     try:

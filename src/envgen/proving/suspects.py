@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from envgen.locking.formats import requirement_line
 from envgen.locking.model import CondaPackage, PipPackage, PlatformLock
 from envgen.locking.platform_solver import PlatformSolver
-from envgen.locking.target import numbers
+from envgen.locking.versions import release
 from envgen.recipe.model import Variant
 from envgen.recipe.specs import parse_conda, parse_pip
 from envgen.sources.network import Network
@@ -41,20 +41,19 @@ class Suspect:
         )
 
     def limits(self, variant: Variant) -> Iterator[str | None]:
-        """Recipe lines that shut the bad package out, from the one that reads best to the exact one."""
-        if self.good and self.bad and self.manager != "python":
-            good, bad = numbers(self.good.version or ""), numbers(self.bad.version or "")
-            if good < bad and not (isinstance(self.good, PipPackage) and self.good.is_direct):
-                shared = next(
-                    (
-                        i
-                        for i, pair in enumerate(zip(good, bad, strict=False))
-                        if pair[0] != pair[1]
-                    ),
-                    len(good),
-                )
-                yield f"{self.name}<{'.'.join(map(str, bad[: shared + 1]))}"
+        """Recipe lines that shut the bad package out: an upper bound if one can, then the pin."""
+        is_direct = isinstance(self.good, PipPackage) and self.good.is_direct
+        if self.good and self.bad and self.manager != "python" and not is_direct:
+            good, bad = release(self.good.version or ""), release(self.bad.version or "")
+            if good < bad:
+                yield f"{self.name}<{_shortest_bound(good, bad)}"
         yield self.pin(variant)
+
+
+def _shortest_bound(good: tuple[int, ...], bad: tuple[int, ...]) -> str:
+    """`bad` up to its first number that differs: 2 for 1.26.4 and 2.1.0."""
+    length = next(n for n in range(1, len(bad) + 1) if bad[:n] != good[:n])
+    return ".".join(map(str, bad[:length]))
 
 
 def _version(package: Package | None, in_detail: bool) -> str:
