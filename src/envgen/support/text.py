@@ -1,6 +1,6 @@
 """Reads text files as people save them, and words messages about them."""
 
-import codecs
+import json
 import os
 import sys
 from collections.abc import Iterable
@@ -11,12 +11,6 @@ from envgen.runtime.base.errors import InputError
 
 MAX_FILE_BYTES = 16 << 20
 STDIN = Path("<stdin>")  # its name in messages
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class Where(NamedTuple):
@@ -53,13 +47,12 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def decode(data: bytes, path: Path) -> str:
-    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), "utf-8")
-    if encoding == "utf-8" and data[:2].count(0) == 1:  # UTF-16 saved with no BOM
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        where = Where(path, data.count(b"\n", 0, error.start) + 1)
+        # `error.start` counts from after a UTF-8 byte-order mark, as `error.object` does.
+        where = Where(path, error.object.count(b"\n", 0, error.start) + 1)
         raise InputError(f"{where}: this is not UTF-8 or UTF-16 text", "save it as UTF-8") from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
