@@ -3,9 +3,8 @@
 import dataclasses
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 
@@ -128,7 +127,12 @@ class PipInstaller:
         self._require(result, "install")
 
     def _run(
-        self, packages: Sequence[PipPackage], flags: Sequence[str | Path], **options: Any
+        self,
+        packages: Sequence[PipPackage],
+        flags: Sequence[str | Path],
+        *,
+        offline: bool = False,
+        on_line: Callable[[str], None] = ui.detail,
     ) -> process.Result:
         network, folder = self.network, self.variant.folder
         public = addresses_of(packages, self.variant, self.python, network)
@@ -157,7 +161,14 @@ class PipInstaller:
             arguments += ["--build-constraints", "tools.txt"] if tools else []
             # uv would reuse its last build of a folder whose pyproject.toml has not changed.
             arguments += [f"--reinstall-package={p.name}" for p in packages if p.path]
-            return run_uv(network, arguments, cwd=scratch, env=self.index_env(), **options)
+            return run_uv(
+                network,
+                arguments,
+                cwd=scratch,
+                env=self.index_env(),
+                offline=offline,
+                on_line=on_line,
+            )
 
     def _require(self, result: process.Result, verb: str) -> None:
         failure = failure_of(result)

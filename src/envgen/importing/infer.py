@@ -20,7 +20,7 @@ from envgen.recipe.variant import (
     OLDEST_PYTHON,
 )
 from envgen.runtime.checks.frameworks import FRAMEWORKS
-from envgen.support.yamltree import Inline
+from envgen.support.yamltree import Inline, Text
 
 CUDA_PACKAGES = (
     *("cuda-version", "cudatoolkit", "pytorch-cuda", "cuda-toolkit", "cuda", "cuda-runtime"),
@@ -134,8 +134,8 @@ def _drop_unfit_variables(draft: Draft) -> None:
     for platform in draft.platforms:
         for where, key, cause in list(variables.faults(draft.env, draft.paths, platform)):
             section, _, name = key.partition(".")
-            held: dict[Any, Any] = draft.env if section == "env" else draft.paths
-            held.pop(name, None)
+            held = draft.env if section == "env" else draft.paths
+            held.pop(Text(name), None)
             draft.note(f"left out: {cause}", name, where)
 
 

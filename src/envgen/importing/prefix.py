@@ -5,7 +5,6 @@ import re
 from dataclasses import replace
 from importlib.metadata import PathDistribution
 from pathlib import Path
-from typing import Any
 
 from packaging.utils import canonicalize_name
 
@@ -127,7 +126,7 @@ def _add_distribution(record: Path, draft: Draft) -> None:
         draft.pip.append(replace(entry, name=canonicalize_name(name), needs=needs, requested=asked))
 
 
-def _direct(name: str, origin: dict[str, Any]) -> str | None:
+def _direct(name: str, origin: dict[str, object]) -> str | None:
     """The requirement for a package that came from a URL or a folder and not from an index."""
     if not (url := origin.get("url")):
         return None
@@ -142,7 +141,7 @@ def _direct(name: str, origin: dict[str, Any]) -> str | None:
     return f"{name} @ {url}{fragment}" + (f" --hash=sha256:{digest}" if digest else "")
 
 
-def _mapping(value: object) -> dict[str, Any]:
+def _mapping(value: object) -> dict[str, object]:
     return value if isinstance(value, dict) else {}
 
 

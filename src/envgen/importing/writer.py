@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from envgen.importing import infer
 from envgen.importing.draft import CondaEntry, Draft, PipEntry
@@ -25,7 +25,7 @@ def recipe_text(draft: Draft, folder: Path, description: str, comments: Sequence
     return text + "".join(["\n" * bool(comments), *(f"# {line}\n" for line in comments)])
 
 
-def _document(draft: Draft, folder: Path, description: str) -> dict[str, Any]:
+def _document(draft: Draft, folder: Path, description: str) -> dict[str, object]:
     def place(location: str | Path) -> str:
         return local_path(location, folder) if isinstance(location, Path) else location
 
@@ -108,7 +108,7 @@ def _take_python(specs: list[str]) -> str | None:
     return plain[1]
 
 
-def _pruned(section: dict[str, Any]) -> dict[str, Any]:
+def _pruned(section: dict[str, object]) -> dict[str, object]:
     """Without the keys that say nothing. An empty variable does say something."""
     pruned = {
         key: _pruned(value) if isinstance(value, dict) and key != "env" else value

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import yaml
 
@@ -17,6 +17,12 @@ from envgen.locking.model import CondaPackage
 from envgen.runtime.base import process, urls
 from envgen.runtime.base.errors import EnvgenError, InputError
 from envgen.support import ui, yamltree
+
+
+class _Chosen(NamedTuple):
+    name: str
+    file: str
+    md5: str | None
 
 
 def _command() -> list[str]:
@@ -43,22 +49,17 @@ class CondaLockSolver(CondaSolver):
         chosen = self._run([*bounds, *(f"{p.name} =={p.version} {p.build}" for p in staying)])
         # Its output lacks build numbers, sizes and constraints, so take the index's own records.
         records = {}
-        for record in reversed(self.candidates([entry["name"] for entry in chosen])):
+        for record in reversed(self.candidates([entry.name for entry in chosen])):
             records[record.file_name, record.md5.hex() if record.md5 else None] = record
         try:
-            return self.locked(
-                [
-                    records[urls.file_name(entry["url"]), entry["hash"].get("md5")]
-                    for entry in chosen
-                ]
-            )
+            return self.locked([records[entry.file, entry.md5] for entry in chosen])
         except KeyError as error:
             raise EnvgenError(
                 f"conda-lock chose {error.args[0][0]}, which the index lacks",
                 "try again with --refresh",
             ) from None
 
-    def _run(self, pins: Sequence[str]) -> list[dict[str, Any]]:
+    def _run(self, pins: Sequence[str]) -> list[_Chosen]:
         variant = self.variant
         address = {name: urls.expand(url) for name, url in self.channels.addresses.items()}
         specs = [
@@ -103,4 +104,8 @@ class CondaLockSolver(CondaSolver):
                 raise NoSolution(
                     f"conda-lock failed:\n{process.tail(result.output)}", "try the default solver"
                 )
-            return list(yaml.safe_load((scratch / "conda-lock.yml").read_text("utf-8"))["package"])
+            written = yaml.safe_load((scratch / "conda-lock.yml").read_text("utf-8"))
+        return [
+            _Chosen(entry["name"], urls.file_name(entry["url"]), entry["hash"].get("md5"))
+            for entry in written["package"]
+        ]

@@ -5,13 +5,15 @@ import hashlib
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from envgen.locking.model import CondaPackage, Lock, LockedBuild, PipPackage, PlatformLock
 from envgen.runtime.base.errors import InputError
 from envgen.runtime.base.files import write_atomic
 from envgen.runtime.model.key import VariantKey
 from envgen.support.text import Where, read_text, shown
+
+_T = TypeVar("_T")
 
 LOCK_NAME = "envgen.lock"
 FORMAT_VERSION = 1
@@ -54,7 +56,7 @@ def write_lock(lock: Lock, path: Path) -> None:
         write_atomic(path, text, durable=True)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     if not dataclasses.is_dataclass(value):
@@ -66,7 +68,7 @@ def _plain(value: Any) -> Any:
     }
 
 
-def _layout(value: Any, indent: str, key: str = "") -> str:
+def _layout(value: object, indent: str, key: str = "") -> str:
     """Indented JSON, but a package's dependencies take one line, so that a review stays short."""
     if not value or key in _TEXT_LISTS or not isinstance(value, dict | list):
         return json.dumps(value)
@@ -116,7 +118,7 @@ def read_lock(path: Path) -> Lock:
         raise InputError(f"{shown(path)}: not a whole envgen lock: {error}", _REPAIR) from None
 
 
-def _build(kind: type, entry: Any, place: str) -> Any:
+def _build(kind: type[_T], entry: object, place: str) -> _T:
     if not isinstance(entry, dict):
         raise ValueError(f"{place} is not a mapping")
     place = f"{place}, {entry['name']}" if "name" in entry else place
@@ -124,9 +126,10 @@ def _build(kind: type, entry: Any, place: str) -> Any:
         built = kind(**{key: _field(key, value, place) for key, value in entry.items()})
     except TypeError as error:
         raise ValueError(f"{place}: {str(error).partition('() ')[2]}") from None
-    for key in ("system", "conda", "pip", "builds") if isinstance(built, PlatformLock) else ():
-        if not isinstance(built.inputs.get(key, {}), dict):
-            raise ValueError(f"{place}: bad `inputs.{key}`")
+    if isinstance(built, PlatformLock):
+        for key in ("system", "conda", "pip", "builds"):
+            if not isinstance(built.inputs.get(key, {}), dict):
+                raise ValueError(f"{place}: bad `inputs.{key}`")
     if isinstance(built, PipPackage):
         has_file = built.file and built.sha256 and (built.version or built.is_direct)
         if not (has_file or (built.git and built.commit) or (built.path and not built.file)):
@@ -134,7 +137,7 @@ def _build(kind: type, entry: Any, place: str) -> Any:
     return built
 
 
-def _field(key: str, value: Any, place: str) -> Any:
+def _field(key: str, value: object, place: str) -> object:
     if key == "sdist":
         return _build(PipPackage, value, place)
     if isinstance(value, list) and key in _NESTED:

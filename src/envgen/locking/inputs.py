@@ -3,9 +3,8 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from envgen.recipe.model import Build, Variant
 from envgen.recipe.specs import PipSpec, local_path
@@ -16,7 +15,7 @@ from envgen.support.text import shown
 _METADATA_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 
 
-def inputs_of(variant: Variant) -> dict[str, Any]:
+def inputs_of(variant: Variant) -> dict[str, object]:
     inputs = {
         "kind": variant.kind,
         "python": variant.python if variant.kind == "venv" else None,
@@ -29,22 +28,33 @@ def inputs_of(variant: Variant) -> dict[str, Any]:
         "pip": _pip_inputs(variant) if variant.pip.packages or variant.builds else None,
         "builds": {build.name: _build_inputs(build, variant.folder) for build in variant.builds},
     }
-    plain: dict[str, Any] = _without_defaults(json.loads(json.dumps(inputs)))
-    return plain
+    # Through JSON, so that it equals what reading the lock gives: tuples become lists.
+    return _without_empty(json.loads(json.dumps(inputs)))
 
 
-def _without_defaults(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    kept = {key: _without_defaults(item) for key, item in value.items()}
-    return {key: item for key, item in kept.items() if item}
+def _without_empty(section: dict[str, object]) -> dict[str, object]:
+    pruned = {
+        key: _without_empty(value) if isinstance(value, dict) else value
+        for key, value in section.items()
+    }
+    return {key: value for key, value in pruned.items() if value}
+
+
+def same_pip_options(one: Mapping[str, object], other: Mapping[str, object]) -> bool:
+    """Whether two `inputs` have the same `pip` section, apart from its packages."""
+
+    def options(inputs: Mapping[str, object]) -> dict[str, object]:
+        pip = inputs.get("pip")
+        return (pip if isinstance(pip, dict) else {}) | {"packages": None}
+
+    return options(one) == options(other)
 
 
 def _written(specs: Iterable[PipSpec], folder: Path) -> list[str]:
     return sorted(spec.written(folder) for spec in specs)
 
 
-def _pip_inputs(variant: Variant) -> dict[str, Any]:
+def _pip_inputs(variant: Variant) -> dict[str, object]:
     pip = variant.pip
     local = sorted((spec for spec in pip.packages if spec.kind == "path"), key=lambda s: s.location)
     return {
@@ -82,7 +92,7 @@ def _text_digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
 
 
-def _build_inputs(build: Build, folder: Path) -> dict[str, Any]:
+def _build_inputs(build: Build, folder: Path) -> dict[str, object]:
     from envgen.runtime.building.trees import tree_digest
 
     for path in (*build.patches, build.source.path):

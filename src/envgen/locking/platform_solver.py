@@ -11,7 +11,7 @@ from envgen.locking import pip_failures
 from envgen.locking.builds import lock_build, runtime_specs
 from envgen.locking.compile import ask_uv
 from envgen.locking.conda import CondaSolver, NoSolution
-from envgen.locking.inputs import inputs_of
+from envgen.locking.inputs import inputs_of, same_pip_options
 from envgen.locking.model import CondaPackage, LockedBuild, PipPackage, PlatformLock
 from envgen.locking.pip import PipSolver, Unresolved
 from envgen.locking.provides import Provided, provided_by, with_extras, with_provides
@@ -127,10 +127,7 @@ class PlatformSolver:
 
     def _buildable(self, package: PipPackage, solver: PipSolver, keep: PlatformLock) -> PipPackage:
         """Opening an sdist is slow, so an unchanged one keeps its build requirements."""
-        options = [
-            {**inputs.get("pip", {}), "packages": None} for inputs in (keep.inputs, self.inputs)
-        ]
-        if options[0] == options[1] and keep.python == solver.python:
+        if keep.python == solver.python and same_pip_options(keep.inputs, self.inputs):
             for old in keep.pip:
                 if dataclasses.replace(old, build_requires=()) == package:
                     return old

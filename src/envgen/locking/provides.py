@@ -7,7 +7,6 @@ import re
 import zipfile
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -152,8 +151,11 @@ def _ask(
 ) -> dict[str, list[str]]:
     """Each package's answer by its name. A file's content never changes, so answers are kept."""
     files = {p.name: cache_dir() / "indexes" / "provides" / f"{p.sha256}.{topic}" for p in packages}
-    answers: dict[str, Any] = {name: read_json(file) for name, file in files.items()}
-    unknown = [package for package in packages if answers[package.name] is None]
+    cached = {name: read_json(file) for name, file in files.items()}
+    answers: dict[str, list[str]] = {
+        name: lines for name, lines in cached.items() if lines is not None
+    }
+    unknown = [package for package in packages if package.name not in answers]
     remote = [p.file for p in unknown if not channels.urls[p.channel].startswith("file:")]
     if remote and channels.network.offline:
         raise EnvgenError(
@@ -178,7 +180,7 @@ def _ask(
     if unknown:
         grace = max(package.size or 0 for package in unknown) // _WHOLE_FILE_BYTES_PER_SECOND
         try:
-            http.wait_for(ask_all, lambda: list(answers.values()), grace)
+            http.wait_for(ask_all, lambda: len(answers), grace)
         except Exception as error:  # rattler's errors share no base class
             raise http.fetch_error("read the file list of a conda package", error) from None
     return answers

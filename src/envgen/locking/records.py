@@ -1,14 +1,15 @@
 """Converts between rattler's records and the lock's conda packages."""
 
-from typing import Any
+from typing import cast
 
 from rattler import BuildString, PackageRecord, RepoDataRecord
+from rattler.package.no_arch_type import NoArchLiteral
 
 from envgen.locking.model import CondaPackage
 
 
 def package_record(package: CondaPackage) -> PackageRecord:
-    noarch: Any = package.noarch
+    noarch = cast(NoArchLiteral, package.noarch)
     return PackageRecord(
         package.name,
         package.version,

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from packaging.specifiers import SpecifierSet
 
@@ -40,14 +40,14 @@ def platform_reasons(variant: Variant, locked: PlatformLock | None) -> list[str]
     ]
 
 
-def _changes(key: str, old: Any, new: Any) -> Iterator[str]:
+def _changes(key: str, old: object, new: object) -> Iterator[str]:
     if old == new:
         return
-    if all(isinstance(side, dict | None) for side in (old, new)):
+    if isinstance(old, dict | None) and isinstance(new, dict | None):
         old, new = old or {}, new or {}
         for name in sorted(old.keys() | new.keys()):
             yield from _changes(f"{key}.{name}" if key else name, old.get(name), new.get(name))
-    elif all(isinstance(side, list | None) for side in (old, new)):
+    elif isinstance(old, list | None) and isinstance(new, list | None):
         old, new = old or [], new or []
         if not all(isinstance(item, str) for item in old + new) or set(old) == set(new):
             yield f"{key} changed"

@@ -4,10 +4,11 @@ import contextlib
 import os
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rattler import Channel, Gateway, SourceConfig
 from rattler.exceptions import SolverError
+from rattler.networking import CacheAction
 
 from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.base.files import cache_dir
@@ -59,7 +60,7 @@ class Channels:
             network.mark_fresh(index)
         return answer
 
-    def _gateway(self, cache_action: Any) -> Gateway:
+    def _gateway(self, cache_action: CacheAction) -> Gateway:
         config = SourceConfig(cache_action=cache_action)
         return self.network.once(
             ("gateway", id(self.client), cache_action),

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 from envgen.runtime.base import urls
 from envgen.runtime.base.errors import InputError
@@ -30,7 +30,7 @@ class Network:
         self.refresh = refresh and not offline
         self._started = time.time()
         self._mutex = threading.Lock()
-        self._slots: dict[Hashable, tuple[threading.Lock, list[Any]]] = {}
+        self._slots: dict[Hashable, tuple[threading.Lock, list[object]]] = {}
 
     def once(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         """Share one result among the threads of this command."""
@@ -39,8 +39,7 @@ class Network:
         with mutex:
             if not slot:
                 slot.append(compute())
-            result: _T = slot[0]
-            return result
+            return cast(_T, slot[0])
 
     @property
     def settings(self) -> Settings:

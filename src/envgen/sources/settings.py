@@ -7,7 +7,6 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from envgen.runtime.base import urls
 from envgen.runtime.base.errors import InputError
@@ -74,14 +73,14 @@ def settings_files() -> list[Path]:
     return [*_conda_files(), *_pip_files(), *_uv_files()]
 
 
-def _conda_settings() -> dict[str, Any]:
-    merged: dict[str, Any] = {}
+def _conda_settings() -> dict[str, object]:
+    merged: dict[str, object] = {}
     for path in filter(os.path.isfile, _conda_files()):
         document = yamltree.parse(read_text(path), path)
         for name, value in document.items() if isinstance(document, dict) else ():
             key = str(name)
-            if isinstance(value, dict) and isinstance(merged.get(key), dict):
-                merged[key] = {**merged[key], **value}
+            if isinstance(value, dict) and isinstance(earlier := merged.get(key), dict):
+                merged[key] = {**earlier, **value}
             elif not yamltree.is_null(value):
                 merged[key] = value
     for key in ("channel_alias", "ssl_verify"):
@@ -127,7 +126,7 @@ def _uv_default_index() -> str | None:
     return found
 
 
-def _texts(value: Any) -> dict[str, str]:
+def _texts(value: object) -> dict[str, str]:
     """A mapping's text values; of a list, the first item."""
     pairs = value.items() if isinstance(value, dict) else ()
     firsts = {str(key): item[0] if isinstance(item, list) and item else item for key, item in pairs}

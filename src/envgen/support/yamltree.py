@@ -95,7 +95,7 @@ def _too_deep(where: Where) -> InputError:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], path: Path) -> None:
+    def __init__(self, events: Iterator[yaml.Event], path: Path) -> None:
         self.events = events
         self.path = path
         self.anchors: dict[str, tuple[Node, int]] = {}  # each with its count of values
@@ -177,7 +177,7 @@ class _Builder:
         return Map(inherited | result) if inherited else result
 
 
-class Inline(list[Any]):
+class Inline(list[object]):
     """A list that `dump` writes on one line."""
 
 
