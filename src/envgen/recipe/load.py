@@ -3,13 +3,12 @@
 import re
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
 
 from envgen.recipe.find import find_recipe
 from envgen.recipe.merge import merge
 from envgen.recipe.model import Recipe
 from envgen.recipe.schema import OUTPUTS, RECIPE
-from envgen.recipe.shapes import Problems
+from envgen.recipe.shapes import Document, Problems
 from envgen.recipe.specs import CondaSpec, PipSpec, local_path
 from envgen.recipe.variant import build_variant, portable_channel
 from envgen.runtime.base.errors import InputError
@@ -39,9 +38,9 @@ def parse_recipe(text: str, path: Path) -> Recipe:
     """The recipe that `text` would be if it were saved at the absolute `path`."""
     require_valid_name(path.stem)
     problems = Problems()
-    layers: dict[Path, dict[str, Any]] = {}
+    layers: dict[Path, Document] = {}
     _read_layers(text, path, (), layers, problems)
-    document: dict[str, Any] = {}
+    document: Document = {}
     for layer in layers.values():
         document = merge(document, layer)
     platforms = sorted({str(name) for name in document.get("platforms") or [DEFAULT_PLATFORM]})
@@ -55,7 +54,7 @@ def parse_recipe(text: str, path: Path) -> Recipe:
     variants = {}
     for key in map(VariantKey, platforms):
         # Layer by layer, so that a recipe's own keys also beat its parents' per-platform ones.
-        merged: dict[str, Any] = {}
+        merged: Document = {}
         for layer in layers.values():
             merged = merge(
                 merge(merged, layer), layer.get("per-platform", {}).get(key.platform, {})
@@ -69,7 +68,7 @@ def parse_recipe(text: str, path: Path) -> Recipe:
         variants=MappingProxyType(variants),
         outputs=frozenset(map(str, document.get("outputs", OUTPUTS))),
         sources=tuple(reversed(layers)),
-        document=MappingProxyType(_plain(document, path.parent)),
+        document=MappingProxyType(_plain_mapping(document, path.parent)),
     )
 
 
@@ -77,7 +76,7 @@ def _read_layers(
     text: str,
     path: Path,
     children: tuple[Path, ...],
-    layers: dict[Path, dict[str, Any]],
+    layers: dict[Path, Document],
     problems: Problems,
 ) -> None:
     """Add `path` to `layers` after everything that it extends. A shared parent counts once."""
@@ -105,9 +104,13 @@ def _read_layers(
     layers[path] = document
 
 
-def _plain(value: Any, folder: Path) -> Any:
+def _plain_mapping(document: Document, folder: Path) -> dict[str, object]:
+    return {str(key): _plain(value, folder) for key, value in document.items()}
+
+
+def _plain(value: object, folder: Path) -> object:
     if isinstance(value, dict):
-        return {str(key): _plain(item, folder) for key, item in value.items()}
+        return _plain_mapping(value, folder)
     if isinstance(value, list):
         return [_plain(item, folder) for item in value]
     if isinstance(value, PipSpec):

@@ -1,12 +1,12 @@
 """Lays one checked recipe document over another, for `extends` and `per-platform`."""
 
 from collections.abc import Hashable
-from typing import Any
 
+from envgen.recipe.shapes import Document
 from envgen.recipe.specs import CondaSpec, PipSpec
 
 
-def merge(base: dict[str, Any], over: dict[str, Any], parent: str = "") -> dict[str, Any]:
+def merge(base: Document, over: Document, parent: str = "") -> Document:
     merged = dict(base) if parent else _without_replaced_python(base, over)
     for key, value in over.items():
         old = merged.get(key)
@@ -22,7 +22,7 @@ def merge(base: dict[str, Any], over: dict[str, Any], parent: str = "") -> dict[
     return merged
 
 
-def _without_replaced_python(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+def _without_replaced_python(base: Document, over: Document) -> Document:
     """The `python` key and a conda spec for python are one package, so each replaces the other."""
     kept = dict(base)
     if any(spec.name == "python" for spec in over.get("conda", {}).get("packages", [])):
@@ -33,7 +33,7 @@ def _without_replaced_python(base: dict[str, Any], over: dict[str, Any]) -> dict
     return kept
 
 
-def _identity(item: Any) -> Hashable:
+def _identity(item: object) -> Hashable:
     """Two list items with one identity are the same thing, and the later one wins."""
     if isinstance(item, CondaSpec):
         return item.name

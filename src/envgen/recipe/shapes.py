@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from envgen.runtime.base.errors import InputError
 from envgen.runtime.base.secrets import redact
@@ -13,6 +13,9 @@ from envgen.support.yamltree import Items, Map, Node, Text, is_null
 _SHOWN_PROBLEMS = 50
 _SHOWN_ENDS = 300
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+# Checked YAML. Its keys and their types are those of the `Record` that read it.
+Document: TypeAlias = dict[str, Any]
 
 
 class Problems:
@@ -36,7 +39,7 @@ class Problems:
 
 
 class Shape(Protocol):
-    def read(self, node: Node, key: str, problems: Problems) -> Any:
+    def read(self, node: Node, key: str, problems: Problems) -> object:
         """The checked value, or None after adding a problem."""
 
     def schema(self) -> dict[str, Any]: ...
@@ -54,9 +57,9 @@ class Scalar:
 
     expected: str = "text"
     pattern: str | None = None
-    convert: Callable[[Text], Any] | None = None
+    convert: Callable[[Text], object] | None = None
 
-    def read(self, node: Node, key: str, problems: Problems) -> Any:
+    def read(self, node: Node, key: str, problems: Problems) -> object:
         if not isinstance(node, Text) or (
             self.pattern and not re.fullmatch(self.pattern, node, re.A)
         ):
@@ -80,7 +83,7 @@ class Scalar:
 class Choice:
     options: Sequence[str]
 
-    def read(self, node: Node, key: str, problems: Problems) -> Any:
+    def read(self, node: Node, key: str, problems: Problems) -> Text | None:
         if isinstance(node, Text) and node in self.options:
             return node
         near = did_you_mean(node, self.options) if isinstance(node, Text) else ""
@@ -93,7 +96,7 @@ class Choice:
 
 
 class Flag:
-    def read(self, node: Node, key: str, problems: Problems) -> Any:
+    def read(self, node: Node, key: str, problems: Problems) -> bool | None:
         if isinstance(node, Text) and node.lower() in _BOOLEANS:
             return _BOOLEANS[node.lower()]
         problems.add(node.where, key, f"expected true or false, found {_found(node)}")
@@ -109,7 +112,7 @@ class ListOf:
 
     item: Shape
 
-    def read(self, node: Node, key: str, problems: Problems) -> Any:
+    def read(self, node: Node, key: str, problems: Problems) -> list[object]:
         nodes = node if isinstance(node, Items) else [node]
         values = [self.item.read(item, key, problems) for item in nodes if not is_null(item)]
         return [value for value in values if value is not None]
@@ -126,7 +129,7 @@ class MapOf:
     key: Shape
     value: Shape
 
-    def read(self, node: Node, key: str, problems: Problems) -> Any:
+    def read(self, node: Node, key: str, problems: Problems) -> dict[object, object] | None:
         if not isinstance(node, Map):
             problems.add(node.where, key, f"expected a mapping, found {_found(node)}")
             return None
@@ -153,7 +156,7 @@ class Record:
     one_of: Sequence[str] = ()
     shorthand: str | None = None  # the field that plain text stands for
 
-    def read(self, node: Node, key: str, problems: Problems) -> Any:
+    def read(self, node: Node, key: str, problems: Problems) -> Document | None:
         where = node.where
         if is_null(node):
             node = Map()
@@ -163,7 +166,7 @@ class Record:
             keys = ", ".join(self.fields)
             problems.add(where, key, f"expected a mapping (keys: {keys}), found {_found(node)}")
             return None
-        values: dict[str, Any] = {}
+        values: Document = {}
         for name, child in node.items():
             if name not in self.fields:
                 advice = (
