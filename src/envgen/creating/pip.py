@@ -32,7 +32,7 @@ class PipInstaller:
     network: Network
 
     def place_of(self, prefix: Prefix) -> list[str | Path]:
-        """uv's flags for the prefix. A foreign one's Python cannot be asked, so describe it."""
+        """uv's flags for the prefix. Another platform's Python cannot run here, so name its folder."""
         if self.variant.platform == host_platform():
             return ["--python", prefix.python]
         return ["--python", sys.executable, "--target", prefix.site_packages]
@@ -43,16 +43,16 @@ class PipInstaller:
         )
 
     def forget(self, names: Iterable[str]) -> None:
-        """Drop packages from the cache, whose files an edit in the prefix has reached too."""
+        """Drop packages from uv's cache. Its files are hard links, so an edit in a prefix alters them."""
         self._require(run_uv(self.network, ["cache", "clean", *names]), "refresh")
 
     def install(
         self, packages: Sequence[PipPackage], place: Sequence[str | Path], for_host: bool = False
     ) -> None:
-        """Exactly these files, each checked against its hash. A source gets its own locked tools."""
+        """Install exactly these files, checking hashes. A source is built with its locked tools."""
         flags = [
             *place,
-            *([] if for_host or self.variant.platform == host_platform() else self._described()),
+            *([] if for_host or self.variant.platform == host_platform() else self._target_flags()),
         ]
         wheels = [package for package in packages if package.is_wheel]
         if wheels:
@@ -71,7 +71,7 @@ class PipInstaller:
         def are_cached(some: Sequence[PipPackage]) -> bool:
             # uv's own --dry-run calls every pylock entry a download, so link them for real.
             with tempfile.TemporaryDirectory(prefix="envgen-") as scratch:
-                flags = ["--python", sys.executable, "--target", scratch, *self._described()]
+                flags = ["--python", sys.executable, "--target", scratch, *self._target_flags()]
                 flags += [] if sys.platform == "win32" else ["--link-mode=symlink"]
                 return not self._run(some, flags, offline=True).code
 
@@ -92,11 +92,11 @@ class PipInstaller:
         )
 
     def index_env(self) -> dict[str, str]:
-        """For a tool that a build asks for beyond its locked ones."""
+        """Names the recipe's index, in case a build asks for a tool that is not locked."""
         index = self.network.index_url(self.variant.pip.index, self.variant.folder)
         return {"UV_DEFAULT_INDEX": urls.expand(index)} if index else {}
 
-    def _described(self) -> list[str]:
+    def _target_flags(self) -> list[str]:
         return [
             "--python-version",
             self.python,
@@ -115,7 +115,7 @@ class PipInstaller:
                 seen[event] += 1
                 advance(seen[Download.FINISHED], seen[Download.STARTED], line.strip())
 
-        # A hash names its file for good, so there is nothing to ask a server about a cached wheel.
+        # Try the cache alone first: a wheel with the locked hash cannot be out of date.
         if packages[0].is_wheel and not self._run(packages, flags, offline=True).code:
             return
         result = self._run(packages, flags, on_line=follow)

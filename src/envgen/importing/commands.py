@@ -56,7 +56,7 @@ def read(text: str, path: Path, draft: Draft) -> None:
     if not draft.conda and not draft.channels:
         draft.kind = "venv"
     if len(reader.indexes) > 1:
-        # Each held for one command, and a recipe's index would hold for all packages.
+        # Each index applied to one command, but a recipe's `index` applies to every package.
         draft.extra_indexes += [index for index in reader.indexes if index]
     else:
         draft.index = next(iter(reader.indexes), None)

@@ -27,7 +27,7 @@ _HASH_LENGTHS = {"sha256": 64, "md5": 32}
 
 @cache
 def _alias() -> str:
-    """The address that channel names stand under."""
+    """The base URL that a bare channel name is appended to."""
     from rattler import Channel
 
     return Channel(DEFAULT_CHANNEL).base_url.removesuffix(f"{DEFAULT_CHANNEL}/")
@@ -55,7 +55,7 @@ def add_channel(text: str, where: Where, draft: Draft) -> None:
     if text == "nodefaults":
         draft.has_defaults = False
     elif text == "defaults":
-        draft.note(DEFAULTS_REASON, "", where)  # its stand-in comes last, whatever its place
+        draft.note(DEFAULTS_REASON, "", where)  # conda-forge replaces it, and is added last
     else:
         with draft.reading(where):
             draft.channels.append(channel_of(text, where, draft))

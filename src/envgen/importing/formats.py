@@ -21,7 +21,7 @@ READERS: dict[str, Callable[[str, Path, Draft], None]] = {
     "install commands": commands.read,
     "requirements.txt": requirements.read,
 }
-# A line that gives away a format with no reader, its name, and the way from there.
+# Formats with no reader: a line that identifies one, its name, and the command that converts it.
 _OTHERS = (
     (r"\[\[package\]\]", "a uv or Poetry lock", "`uv export` or `poetry export`"),
     (r"\[(project|build-system|tool\.[\w.-]+)\]", "a project file", "`uv pip compile FILE`"),
@@ -81,7 +81,7 @@ def detect(lines: list[str], path: Path) -> str:
         return "install commands"
     if 2 * sum(bool(listings.ROW.fullmatch(line)) for line in content) > len(content):
         return "a `conda list` table"
-    # One `=` is conda's alone; a few among many `==` are slips in a pip file.
+    # Only conda pins with a single `=`, but a few among many `==` are typos in a pip file.
     conda = sum(
         bool(re.match(r"[\w.-]+ ?=[^=]|\S+::|\S+\.(conda|tar\.bz2#)", line)) for line in content
     )

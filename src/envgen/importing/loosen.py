@@ -78,7 +78,7 @@ def _roots(entries: Sequence[_Entry], is_implied: Callable[[_Entry], bool]) -> l
     reached: set[str] = set()
     _reach([_key(entry.name) for entry in roots], needs, reached)
     for entry in undecided:
-        # Packages that need only each other would all be lost.
+        # Keep one package of a cycle that no root depends on, or the whole cycle is lost.
         if _key(entry.name) not in reached:
             roots.append(entry)
             _reach([_key(entry.name)], needs, reached)

@@ -22,7 +22,7 @@ VALUED_OPTIONS = words.word_set(
     --proxy --retries --timeout --default-timeout --cert --client-cert --cache-dir --log
     --progress-bar --exists-action --root-user-action --index-strategy --group"""
 )
-# These change how pip goes about it, not what it installs.
+# These change how pip runs, not what it installs.
 _IDLE_OPTIONS = words.word_set(
     """-U --upgrade -q -qq -qU --quiet -v -vv --verbose --no-cache-dir --no-cache --user --system
     -I --ignore-installed --force-reinstall --require-hashes --progress-bar --retries --timeout
@@ -33,7 +33,7 @@ _REQUIREMENT_OPTION = re.compile(
     r"""\s(--(?:config-settings|global-option|install-option|hash(?=[= ](?:md5|sha[135]|sha224))))"""
     r"""[= ](?:"[^"]*"|'[^']*'|\S)+"""
 )
-# As pip-compile, uv and envgen head their files.
+# The header that pip-compile, uv and envgen write.
 _COMPILED_FOR = re.compile(
     r"^#.{0,300}(?:with [Pp]ython |--python-version[= ])(3\.[0-9]{1,2})"
     r"(?:[.0-9]* for (\w+-\w+))?",

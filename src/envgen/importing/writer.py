@@ -33,7 +33,7 @@ def _document(draft: Draft, folder: Path, description: str) -> dict[str, object]
         return list(dict.fromkeys(map(place, locations)))
 
     def conda_text(entry: CondaEntry) -> str:
-        # The first channel that has a package wins, so naming the first says nothing.
+        # The first channel that has a package wins, so the first channel needs no prefix.
         is_needed = entry.is_channel_typed or entry.channel not in (None, draft.channels[0])
         return f"{place(entry.channel or '')}::{entry.text}" if is_needed else entry.text
 
@@ -109,7 +109,7 @@ def _take_python(specs: list[str]) -> str | None:
 
 
 def _pruned(section: dict[str, object]) -> dict[str, object]:
-    """Without the keys that say nothing. An empty variable does say something."""
+    """Without its empty values, except under `env`, where an empty variable is meant."""
     pruned = {
         key: _pruned(value) if isinstance(value, dict) and key != "env" else value
         for key, value in section.items()

@@ -1,4 +1,4 @@
-"""Finds where the index in force keeps each locked pip file. The lock itself does not say."""
+"""Finds each locked pip file's URL on the configured index or mirror. The lock holds no URLs."""
 
 import dataclasses
 import os
@@ -17,7 +17,7 @@ from envgen.sources.network import Network, origin
 
 
 def public_url(url: str, index: str | None) -> str:
-    """A file's URL as it may be written: the index's `${VAR}` references, and no secret."""
+    """A file's URL, safe to store: secrets are removed, or put back as the index's `${VAR}`."""
     if url.startswith("file:"):
         return url
     if not url.startswith("ssh:"):
@@ -36,7 +36,7 @@ def public_url(url: str, index: str | None) -> str:
     return urls.with_userinfo(url, urls.userinfo(public)) if same_site and "://" in url else url
 
 
-def _memo(package: PipPackage, index: str | None) -> Path:
+def _cache_file(package: PipPackage, index: str | None) -> Path:
     return (
         cache_dir()
         / "indexes"
@@ -47,14 +47,14 @@ def _memo(package: PipPackage, index: str | None) -> Path:
 
 def remember(package: PipPackage, index: str | None, url: str, size: int | None) -> None:
     known = {"url": url, "size": size}
-    if read_json(_memo(package, index)) != known:
-        write_json(_memo(package, index), known)
+    if read_json(_cache_file(package, index)) != known:
+        write_json(_cache_file(package, index), known)
 
 
 def known_size(package: PipPackage, variant: Variant, network: Network) -> int | None:
-    """Not every mirror tells a file's size, so the lock cannot hold it."""
+    """The size from the cache. It is not in the lock, because not every mirror reports it."""
     index = network.index_url(package.find_links or package.index, variant.folder)
-    size: int | None = (read_json(_memo(package, index)) or {}).get("size")
+    size: int | None = (read_json(_cache_file(package, index)) or {}).get("size")
     return size
 
 
@@ -80,7 +80,7 @@ def addresses_of(
             url = local_file(package, variant.folder).as_uri()
         else:
             index = network.index_url(package.find_links or package.index, variant.folder)
-            known = {} if network.refresh else read_json(_memo(package, index)) or {}
+            known = {} if network.refresh else read_json(_cache_file(package, index)) or {}
             url = package.url or known.get("url", "")
         if url:
             found[package.sha256] = url
@@ -102,7 +102,7 @@ def _ask_index(
     packages: list[PipPackage], variant: Variant, python: str, network: Network
 ) -> dict[str, str]:
     index, links = packages[0].index, packages[0].find_links
-    only_there = Pip(
+    one_source = Pip(
         packages=(),
         constraints=(),
         index=index,
@@ -115,7 +115,7 @@ def _ask_index(
         pre=False,
     )
     question = Question(
-        dataclasses.replace(variant, pip=only_there),
+        dataclasses.replace(variant, pip=one_source),
         python,
         tuple(f"{package.name}=={package.version}" for package in packages),
         flags=("--no-deps", "--no-index") if links else ("--no-deps",),

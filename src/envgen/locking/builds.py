@@ -1,4 +1,4 @@
-"""Locks what a recipe's `builds` need: to be built, and to run."""
+"""Locks the build-time and run-time requirements of a recipe's `builds`."""
 
 import dataclasses
 from collections.abc import Sequence

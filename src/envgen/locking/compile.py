@@ -1,4 +1,4 @@
-"""One run of uv's resolver for the target, and its answer as pylock.toml entries."""
+"""Runs uv's resolver, `uv pip compile`, for the target."""
 
 import dataclasses
 import sys
@@ -22,11 +22,13 @@ from envgen.sources.uv_messages import Failure, Warnings, read_indexes, read_war
 
 @dataclasses.dataclass(frozen=True)
 class Question:
+    """All that decides the result of one run."""
+
     variant: Variant  # its `pip` section gives the indexes and the options
     python: str
     requirements: tuple[str, ...]
     constraints: tuple[str, ...] = ()
-    keep: tuple[PipPackage, ...] = ()
+    keep: tuple[PipPackage, ...] = ()  # versions to prefer
     flags: tuple[str, ...] = ()
     interpreter: Path | None = None  # builds sdists' metadata; by default envgen's own
 
@@ -45,13 +47,13 @@ class _Run(NamedTuple):
 
 
 def index_lines(variant: Variant, network: Network) -> list[str]:
-    """Requirements-file options. In a file, unlike on a command line, no one else sees a token."""
+    """The indexes as requirements-file lines. On a command line, other users would see a token."""
     pip, folder = variant.pip, variant.folder
     options = [("--index-url", network.index_url(pip.index, folder))]
     options += [("--extra-index-url", location_url(url, folder)) for url in pip.extra_indexes]
     options += [("--find-links", location_url(url, folder)) for url in pip.find_links]
     for _, url in options:
-        urls.without_literal_credentials(url or "")
+        urls.without_literal_credentials(url or "")  # hides its credentials from messages
     return [f"{option} {urls.expand(url)}" for option, url in options if url]
 
 
@@ -70,8 +72,8 @@ def option_flags(variant: Variant) -> list[str]:
 
 
 def ask_uv(question: Question, network: Network) -> Answer:
-    """Resolve. A question that went to the indexes lately is resolved again from uv's cache."""
-    key = _identity(question, network)
+    """Resolve, once per command. If the same was asked recently, try uv's cache before the network."""
+    key = _cache_key(question, network)
 
     def resolve() -> Answer:
         if network.is_fresh(key):
@@ -87,14 +89,14 @@ def ask_uv(question: Question, network: Network) -> Answer:
 
 
 def index_of_each(question: Question, answer: Answer, network: Network) -> dict[str, str]:
-    """The index that each package came from, which only uv's other output format tells."""
+    """The index that each package came from. pylock.toml omits it, so this runs uv again."""
     pins = tuple(f"{p.name}=={p.version}" for p in answer.packages if isinstance(p, FromIndex))
     again = dataclasses.replace(question, requirements=pins, constraints=())
     flags = ["--no-deps", "--no-annotate", "--emit-index-annotation"]
     return read_indexes(_run(again, network, "out.txt", "", flags, offline=True).written)
 
 
-def _identity(question: Question, network: Network) -> str:
+def _cache_key(question: Question, network: Network) -> str:
     variant = question.variant
     return digest_of(
         [
@@ -112,6 +114,7 @@ def _identity(question: Question, network: Network) -> str:
 
 
 def _preferences(keep: Sequence[PipPackage]) -> str:
+    """A pylock.toml of `keep`: uv prefers the versions that its output file already holds."""
     entries: list[dict[str, object]] = []
     for package in keep:
         if package.git:

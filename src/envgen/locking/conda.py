@@ -26,7 +26,7 @@ _EXPLANATION_LINES = 12
 
 
 class NoSolution(EnvgenError):
-    """The packages conflict, as opposed to a source being out of reach."""
+    """The requirements cannot all be met. A network failure is a different error."""
 
 
 class CondaSolver:
@@ -41,7 +41,7 @@ class CondaSolver:
     def solve(
         self, keep: Sequence[CondaPackage] = (), bounds: Sequence[str] = ()
     ) -> tuple[CondaPackage, ...]:
-        """Prefer the packages in `keep`. A bound limits a package without asking for it."""
+        """Prefer the packages in `keep`. A bound restricts a package, but never adds it."""
         try:
             records = self._solve(self.specs, self._preferred(keep), bounds)
         except SolverError as error:
@@ -90,14 +90,14 @@ class CondaSolver:
         return f"{self.channels.urls[spec.channel]}::{spec.match}" if spec.channel else spec.match
 
     def _preferred(self, keep: Sequence[CondaPackage]) -> list[RepoDataRecord]:
-        moved = {spec.name: spec.channel for spec in self.specs if spec.channel}
+        asked_from = {spec.name: spec.channel for spec in self.specs if spec.channel}
         keep = [
             p
             for p in keep
-            if p.channel in self.channels.urls and moved.get(p.name, p.channel) == p.channel
+            if p.channel in self.channels.urls and asked_from.get(p.name, p.channel) == p.channel
         ]
         if keep and self.variant.conda.as_of:
-            # The lock has no dates, so the solver must see the index's own records.
+            # `as-of` needs each package's date, which only the index's records have.
             hashes = {bytes.fromhex(package.sha256) for package in keep}
             limit = target.cutoff(self.variant.conda.as_of)
             found = self.candidates([package.name for package in keep])
@@ -107,7 +107,7 @@ class CondaSolver:
         return [repodata_record(package, self.channels.urls[package.channel]) for package in keep]
 
     def _exact_files(self, specs: Sequence[CondaSpec]) -> list[RepoDataRecord]:
-        """The solver sees only the .conda twin of a .tar.bz2, unless it is handed the other."""
+        """The files that specs name by hash or name. The solver skips a .tar.bz2 that has a .conda."""
         exact = [self._text(spec) for spec in specs if _EXACT_FILE.search(spec.match)]
         found = self.candidates(exact) if exact else []
         named = " ".join(exact)
@@ -156,7 +156,7 @@ class CondaSolver:
                 ),
                 "check the name, add its channel to `conda.channels`, or move it to `pip.packages`",
             )
-        conflict = list(self.specs)
+        conflict = list(self.specs)  # drop each spec that the conflict persists without
         for spec in self.specs if len(self.specs) <= _MOST_SPECS_TO_NARROW else ():
             try:
                 self._solve([other for other in conflict if other is not spec], (), bounds)
@@ -167,7 +167,7 @@ class CondaSolver:
             words = set(re.findall(r"[\w.-]+", reason))
             conflict = [spec for spec in conflict if spec.name in words][:10]
         lines = [f"  {_place(spec)}: {spec}" for spec in conflict]
-        if bounds:  # the caller words the rest
+        if bounds:  # the caller adds the pip side and the hint
             return NoSolution("\n".join(["conda cannot meet:", *lines]))
         return NoSolution(
             "\n".join(

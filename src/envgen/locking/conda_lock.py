@@ -1,4 +1,4 @@
-"""`--solver conda-lock`: conda-lock picks the conda packages, and the rest stays the same."""
+"""`--solver conda-lock`: conda-lock picks the conda packages in place of rattler."""
 
 import importlib.util
 import os
@@ -43,7 +43,7 @@ class CondaLockSolver(CondaSolver):
             raise InputError(
                 "conda-lock has no offline mode and no `as-of`", "use the default solver"
             )
-        # conda-lock has no way to prefer a package, so pin those that rattler finds can stay.
+        # conda-lock cannot prefer a version, so ask rattler which can stay, and pin those.
         files = {package.sha256 for package in keep}
         staying = [p for p in super().solve(keep, bounds) if p.sha256 in files] if keep else []
         chosen = self._run([*bounds, *(f"{p.name} =={p.version} {p.build}" for p in staying)])
@@ -79,19 +79,12 @@ class CondaLockSolver(CondaSolver):
             scratch = Path(name)
             (scratch / "environment.yml").write_text(yamltree.dump(environment), "utf-8")
             (scratch / "virtual-packages.yml").write_text(yamltree.dump(virtual), "utf-8")
-            (scratch / "names.json").write_text(
-                "{}"
-            )  # it would download a name table that we do not use
+            # An empty name table, or conda-lock would download one that is not used here.
+            (scratch / "names.json").write_text("{}")
             result = process.run(
                 [
-                    *(
-                        *_command(),
-                        "lock",
-                        "--file",
-                        "environment.yml",
-                        "--platform",
-                        variant.platform,
-                    ),
+                    *(*_command(), "lock", "--file", "environment.yml"),
+                    *("--platform", variant.platform),
                     *("--pypi_to_conda_lookup_file", (scratch / "names.json").as_uri()),
                     *(["--conda", installer] if installer else []),
                 ],
@@ -100,7 +93,7 @@ class CondaLockSolver(CondaSolver):
                 on_line=ui.detail,
             )
             if result.code:
-                super().solve()  # explains a conflict in the recipe's own lines
+                super().solve()  # if the specs conflict, this raises a clearer error
                 raise NoSolution(
                     f"conda-lock failed:\n{process.tail(result.output)}", "try the default solver"
                 )

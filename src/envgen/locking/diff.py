@@ -22,7 +22,7 @@ class Change(NamedTuple):
 
 class _Entry(NamedTuple):
     version: str
-    details: tuple[str, ...]  # what tells two of one version apart, most telling first
+    details: tuple[str, ...]  # for equal versions, the first of these that differs is shown
 
 
 def _conda(package: CondaPackage) -> _Entry:

@@ -1,4 +1,4 @@
-"""Turns uv's pylock entries into address-free lock entries of one file each."""
+"""Turns what uv resolved into lock entries: one file for each package, and no download URL."""
 
 import os
 import re
@@ -99,8 +99,10 @@ class EntryReader:
             if not files:
                 raise _wrong_hash(spec, hashes)
         kept = self.kept.get(name)
-        same = [file for file in files if kept and kept.is_wheel and file.name == kept.file]
-        file = (same or files)[0]
+        already_locked = [
+            file for file in files if kept and kept.is_wheel and file.name == kept.file
+        ]
+        file = (already_locked or files)[0]
         index, find_links = self._source(name, file.url)
         base = self.network.index_url(find_links or index, self.variant.folder)
         url = addresses.public_url(file.url, base)
@@ -126,7 +128,7 @@ class EntryReader:
         return package
 
     def _source(self, name: str, url: str) -> tuple[str | None, str | None]:
-        """The recipe's index, or else its find-links entry, that this file came from."""
+        """Where the file came from, as the recipe names it: (index, None) or (None, find-links)."""
         pip, folder = self.variant.pip, self.variant.folder
 
         def bare(location: str) -> str:
@@ -150,7 +152,7 @@ class EntryReader:
 
 
 def _wheel_rank(file: File) -> tuple[object, ...]:
-    """Among wheels that all fit the target: the most specific, then the newest, then a local one."""
+    """Higher is better: the most specific tag, then the highest build number, then a local file."""
     _, _, build, tags = parse_wheel_filename(file.name)
     best = max(
         (

@@ -21,7 +21,7 @@ MAX_LOCK_BYTES = 64 << 20
 _REPAIR = "restore it from version control, or delete it and run `envgen lock`"
 _CONFLICT = re.compile(r"^(<{7} |={7}$|>{7} )", re.M)
 
-# These fields end up in file names and requirement lines, so a lock may not smuggle anything in.
+# These fields end up in file names and requirement lines, so only safe characters are allowed.
 _WORD = r"\w[\w.+!~-]*"
 _PATTERNS = {
     **dict.fromkeys(("name", "version", "build", "subdir", "file", "python"), re.compile(_WORD)),

@@ -1,4 +1,4 @@
-"""The part of a recipe that decides the lock, in a form that order and comments cannot change."""
+"""The part of a recipe that decides the lock, normalised so that reordering changes nothing."""
 
 import dataclasses
 import hashlib
@@ -88,7 +88,7 @@ def _local_digest(spec: PipSpec) -> str:
 
 
 def _text_digest(path: Path) -> str:
-    """The same for a checkout with either kind of line end."""
+    """Ignores CRLF against LF, which differs between checkouts."""
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
 
 

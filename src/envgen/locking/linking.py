@@ -18,7 +18,7 @@ from envgen.support import ui
 from envgen.support.table import counted
 from envgen.support.text import size_text
 
-_PYTHON = 1  # the token that rattler hands back when it has linked that package
+_PYTHON = 1  # `on_link_start` returns it for python, and rattler passes it to `on_link_complete`
 
 
 def _package_cache(verify: bool = False) -> rattler.PackageCache:
@@ -49,7 +49,7 @@ def link_packages(
     repair: Collection[str] = (),
     once_python_is_linked: Callable[[], None] | None = None,
 ) -> None:
-    """Download, check and link the difference. Those in `repair` are checked in the cache too."""
+    """Change only what differs. Those in `repair` are checked in the cache, and linked again."""
     channels = Channels(network, (package.channel for package in packages), folder)
     records = [repodata_record(package, channels.urls[package.channel]) for package in packages]
     with ui.step(f"Installing {counted(len(packages), 'conda package')}") as advance:

@@ -23,9 +23,8 @@ class CondaPackage:
     python_site_packages_path: str | None = None
     depends: tuple[str, ...] = ()
     constrains: tuple[str, ...] = ()
-    provides: tuple[
-        str, ...
-    ] = ()  # "name==version" on the pip side; looked up only if there is one
+    # The Python distributions in it, as "name==version". Empty if the recipe has no pip side.
+    provides: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +57,7 @@ class PipPackage:
 
 @dataclass(frozen=True, kw_only=True)
 class LockedBuild:
-    """What solving adds to a build. Its source, patches and steps are in the platform's `inputs`."""
+    """The packages that a build needs. Its source, patches and steps are in `PlatformLock.inputs`."""
 
     name: str
     sdist: PipPackage | None = None  # for a `pypi` source

@@ -1,4 +1,4 @@
-"""Resolves the pip side for one platform, around what conda provides."""
+"""Resolves one platform's pip packages, taking those that conda provides as fixed."""
 
 import dataclasses
 import sys
@@ -75,7 +75,7 @@ class PipSolver:
             return ()
         provided = dict(provided or {})
         read: set[str] = set()
-        while True:
+        while True:  # a conda package's extras are read only once uv finds one missing
             question, answer = self._ask(
                 dataclasses.replace(self.question(specs, keep, bounds, provided), flags=flags)
             )
@@ -87,14 +87,17 @@ class PipSolver:
         for warning in answer.warnings.for_the_user:
             ui.warn(warning)
         pip = self.variant.pip
-        has_choice = pip.extra_indexes or any(map(urls.is_url, pip.find_links))
-        indexes = index_of_each(question, answer, self.network) if has_choice else {}
+        has_several_indexes = pip.extra_indexes or any(map(urls.is_url, pip.find_links))
+        indexes = index_of_each(question, answer, self.network) if has_several_indexes else {}
         reader = EntryReader(self.variant, self.network, specs, keep, indexes)
         resolved = sorted(answer.packages, key=lambda package: package.name)
         return tuple(reader.package(entry) for entry in resolved if entry.name not in provided)
 
     def _ask(self, question: Question) -> tuple[Question, Answer]:
-        """A source's metadata comes from running it, so that must happen on the target's Python."""
+        """Resolve. If that ran a source package's build code, do it again on the target's Python.
+
+        The dependencies that such code reports can differ with the Python that runs it.
+        """
         answer = ask_uv(question, self.network)
         if answer.failure:
             ran_code = answer.failure.kind is Kind.BUILD

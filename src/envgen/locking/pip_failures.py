@@ -20,7 +20,7 @@ from envgen.sources import http
 from envgen.sources.uv_messages import Failure, Kind, Release
 from envgen.support.text import did_you_mean
 
-# An index cannot be searched, so these stand in for it when a name is misspelt.
+# Suggestions for a misspelt name, since the default index is too large to list.
 _WELL_KNOWN = (
     "numpy scipy pandas matplotlib requests pillow pyyaml pydantic httpx rich pytest scikit-learn "
     "scikit-image opencv-python torch torchvision tensorflow jax transformers numba numba-cuda "
@@ -69,7 +69,7 @@ def explain(
     elif failure.kind is Kind.BUILD:
         hint = "pin a version that has a wheel, or set `pip.only-binary: true`"
     elif failure.not_found:
-        hint = _unknown_name(failure.not_found, solver, more_names)
+        hint = _unknown_name_hint(failure.not_found, solver, more_names)
     elif failure.kind is Kind.NO_MANYLINUX_WHEEL and variant.system.glibc:
         hint = f"the target has glibc {variant.system.glibc}; raise `system.glibc` to one that has a wheel"
         for near in _nearest_with_wheel(failure.without_wheel, solver):
@@ -89,7 +89,9 @@ def explain(
     )
 
 
-def _unknown_name(name: str, solver: PipSolver, more_names: Callable[[], Iterable[str]]) -> str:
+def _unknown_name_hint(
+    name: str, solver: PipSolver, more_names: Callable[[], Iterable[str]]
+) -> str:
     pip, network = solver.variant.pip, solver.network
     known = {*_WELL_KNOWN.split(), *more_names()}
     for index in filter(None, (pip.index, *pip.extra_indexes)):

@@ -26,13 +26,13 @@ from envgen.sources.network import Network
 from envgen.sources.uv_messages import Failure
 from envgen.support import ui
 
-_MOST_CONDA_SOLVES = 25
-_NOTHING = PlatformLock(inputs={}, python="")
+_MAX_CONDA_RETRIES = 25
+_EMPTY_LOCK = PlatformLock(inputs={}, python="")
 
 
 @dataclasses.dataclass(frozen=True)
 class Bounds:
-    """Limits beyond the recipe's, which ask for no package."""
+    """Version limits on top of the recipe's. They restrict a package, but never add one."""
 
     conda: tuple[str, ...] = ()
     pip: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class PlatformSolver:
         self.network = network
         self.inputs = inputs_of(variant)
         self._solver = solver
-        self._solves = 0
+        self._conda_retries = 0
 
     @functools.cached_property
     def conda(self) -> CondaSolver:
@@ -55,9 +55,9 @@ class PlatformSolver:
         return CondaSolver(self.variant, self.network)
 
     def solve(self, keep: PlatformLock | None = None, bounds: Bounds | None = None) -> PlatformLock:
-        """Move as little of `keep` as the recipe and `bounds` allow."""
-        keep, bounds = keep or _NOTHING, bounds or Bounds()
-        self._solves = 0
+        """Stay as close to the versions in `keep` as the recipe and `bounds` allow."""
+        keep, bounds = keep or _EMPTY_LOCK, bounds or Bounds()
+        self._conda_retries = 0
         if self.variant.kind == "venv":
             return self._with_pip((), keep, bounds)
         self._start_pip_early(keep, bounds)
@@ -101,15 +101,17 @@ class PlatformSolver:
             pip = solver.solve(specs, keep.pip, bounds.pip, provided, read_extras)
         except Unresolved as error:
             if pip_failures.unmet_bounds(error.failure, provided):
-                return self._move_conda(error.failure, conda, specs, solver, keep, bounds)
+                return self._solve_conda_again(error.failure, conda, specs, solver, keep, bounds)
             raise pip_failures.explain(
                 error.failure, specs, solver, self.conda.names if conda else tuple
             ) from None
         if conda:
-            self._remember(locked.python, provided)
+            self._save_conda_picks(locked.python, provided)
         built = {build.name for build in builds}
         pip = tuple(
-            self._buildable(package, solver, keep) for package in pip if package.name not in built
+            self._with_build_requires(package, solver, keep)
+            for package in pip
+            if package.name not in built
         )
         return dataclasses.replace(locked, conda=conda, pip=pip, builds=builds)
 
@@ -125,7 +127,9 @@ class PlatformSolver:
                 )
         return tuple(lock_build(build, solver, keep.builds) for build in self.variant.builds)
 
-    def _buildable(self, package: PipPackage, solver: PipSolver, keep: PlatformLock) -> PipPackage:
+    def _with_build_requires(
+        self, package: PipPackage, solver: PipSolver, keep: PlatformLock
+    ) -> PipPackage:
         """Opening an sdist is slow, so an unchanged one keeps its build requirements."""
         if keep.python == solver.python and same_pip_options(keep.inputs, self.inputs):
             for old in keep.pip:
@@ -133,7 +137,7 @@ class PlatformSolver:
                     return old
         return with_build_requires(package, solver, keep.pip)
 
-    def _move_conda(
+    def _solve_conda_again(
         self,
         failure: Failure,
         conda: tuple[CondaPackage, ...],
@@ -150,8 +154,8 @@ class PlatformSolver:
                 f"pip needs {entry.name}{bound}, but conda's {entry.conda_name} is {entry.version}."
             )
 
-            self._solves += 1
-            if limit in bounds.conda or self._solves > _MOST_CONDA_SOLVES:
+            self._conda_retries += 1
+            if limit in bounds.conda or self._conda_retries > _MAX_CONDA_RETRIES:
                 continue
             ui.detail(f"Solving conda again with {limit}")
             tighter = dataclasses.replace(bounds, conda=(*bounds.conda, limit))
@@ -170,15 +174,18 @@ class PlatformSolver:
         )
 
     def _start_pip_early(self, keep: PlatformLock, bounds: Bounds) -> None:
-        """Guess that conda will pick what it did last time. A right guess is the very same question."""
-        last = read_json(self._memo())
+        """Run uv while conda is solving, on the guess that conda picks what it did last time.
+
+        If it does, the real pip solve reuses this run's answer. If not, the answer goes unused.
+        """
+        last = read_json(self._conda_picks_file())
         specs = self.variant.pip.packages
         if not last or self.variant.builds or any(spec.kind != "index" for spec in specs):
             return
 
         def ask() -> None:
             provided = {entry[0]: Provided(*entry) for entry in last["provided"]}
-            with contextlib.suppress(EnvgenError, OSError):  # the real solve will report it
+            with contextlib.suppress(EnvgenError, OSError):  # the real solve reports errors
                 question = PipSolver(self.variant, last["python"], self.network).question(
                     specs, keep.pip, bounds.pip, provided
                 )
@@ -186,15 +193,15 @@ class PlatformSolver:
 
         threading.Thread(target=ask, daemon=True).start()
 
-    def _remember(self, python: str, provided: dict[str, Provided]) -> None:
+    def _save_conda_picks(self, python: str, provided: dict[str, Provided]) -> None:
         last = {
             "python": python,
             "provided": [[p.name, p.version, p.conda_name] for p in provided.values()],
         }
-        if read_json(self._memo()) != last:
-            write_json(self._memo(), last)
+        if read_json(self._conda_picks_file()) != last:
+            write_json(self._conda_picks_file(), last)
 
-    def _memo(self) -> Path:
+    def _conda_picks_file(self) -> Path:
         return (
             cache_dir()
             / "indexes"

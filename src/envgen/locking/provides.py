@@ -1,4 +1,4 @@
-"""Asks conda packages which PyPI distributions they hold, and shows those to uv as fixed."""
+"""Finds the Python distributions inside conda packages, and makes a stub wheel of each for uv."""
 
 import asyncio
 import dataclasses
@@ -28,6 +28,8 @@ _WHOLE_FILE_BYTES_PER_SECOND = 200_000  # a .tar.bz2 cannot be read in part, and
 
 @dataclasses.dataclass(frozen=True)
 class Provided:
+    """A Python distribution that a conda package installs, by pip's name and version."""
+
     name: str
     version: str
     conda_name: str
@@ -66,14 +68,14 @@ def with_provides(packages: Sequence[CondaPackage], channels: Channels) -> tuple
         for p in packages
         if p.noarch == "python" or any(d.split()[0] in ("python", "python_abi") for d in p.depends)
     ]
-    folders = _ask(for_python, channels, "folders", _metadata_folders)
+    folders = _read_each(for_python, channels, "folders", _metadata_folders)
     return tuple(
         dataclasses.replace(
             package,
             provides=tuple(
                 sorted(
                     {
-                        "==".join(_identity(folder, package))
+                        "==".join(_name_and_version(folder, package))
                         for folder in folders.get(package.name, ())
                     }
                 )
@@ -86,7 +88,7 @@ def with_provides(packages: Sequence[CondaPackage], channels: Channels) -> tuple
 def with_extras(provided: Provided, package: CondaPackage, channels: Channels) -> Provided:
     async def read(archive: PackageArchive) -> list[str]:
         for folder in await _metadata_folders(archive):
-            if _identity(folder, package)[0] == provided.name:
+            if _name_and_version(folder, package)[0] == provided.name:
                 if folder.endswith(".dist-info"):
                     return _wheel_extras(
                         (await archive.read_file(f"{folder}/METADATA") or b"").decode()
@@ -96,7 +98,7 @@ def with_extras(provided: Provided, package: CondaPackage, channels: Channels) -
                 )
         return []
 
-    lines = _ask([package], channels, f"extras-{provided.name}", read)[package.name]
+    lines = _read_each([package], channels, f"extras-{provided.name}", read)[package.name]
     return dataclasses.replace(provided, extras=tuple(lines))
 
 
@@ -123,7 +125,7 @@ def _egg_extras(requires: str) -> list[str]:
     return lines
 
 
-def _identity(folder: str, package: CondaPackage) -> tuple[str, str]:
+def _name_and_version(folder: str, package: CondaPackage) -> tuple[str, str]:
     name, _, rest = folder.rsplit("/", 1)[1].rpartition(".")[0].partition("-")
     # A package built outside its git checkout calls itself 0.0.0; conda's version is then right.
     for version in (rest.partition("-")[0], package.version):
@@ -143,13 +145,13 @@ async def _metadata_folders(archive: PackageArchive) -> list[str]:
     return sorted({match[0] for path in paths if (match := _METADATA.match(path))})
 
 
-def _ask(
+def _read_each(
     packages: Sequence[CondaPackage],
     channels: Channels,
     topic: str,
-    question: Callable[[PackageArchive], Awaitable[list[str]]],
+    read: Callable[[PackageArchive], Awaitable[list[str]]],
 ) -> dict[str, list[str]]:
-    """Each package's answer by its name. A file's content never changes, so answers are kept."""
+    """What `read` gives for each package, by name. It is cached by the package's hash and `topic`."""
     files = {p.name: cache_dir() / "indexes" / "provides" / f"{p.sha256}.{topic}" for p in packages}
     cached = {name: read_json(file) for name, file in files.items()}
     answers: dict[str, list[str]] = {
@@ -163,24 +165,24 @@ def _ask(
             "run the command once without --offline",
         )
 
-    async def ask_one(package: CondaPackage, turns: asyncio.Semaphore) -> None:
+    async def read_one(package: CondaPackage, slots: asyncio.Semaphore) -> None:
         url = f"{channels.urls[package.channel]}/{package.subdir}/{package.file}"
-        async with turns:
+        async with slots:
             if url.startswith("file:"):
                 archive = await PackageArchive.from_path(urls.to_path(url))
             else:
                 archive = await PackageArchive.from_url(channels.client, url)
-            answers[package.name] = await question(archive)
+            answers[package.name] = await read(archive)
         write_json(files[package.name], answers[package.name])
 
-    async def ask_all() -> None:
-        turns = asyncio.Semaphore(_PARALLEL_READS)
-        await asyncio.gather(*(ask_one(package, turns) for package in unknown))
+    async def read_all() -> None:
+        slots = asyncio.Semaphore(_PARALLEL_READS)
+        await asyncio.gather(*(read_one(package, slots) for package in unknown))
 
     if unknown:
         grace = max(package.size or 0 for package in unknown) // _WHOLE_FILE_BYTES_PER_SECOND
         try:
-            http.wait_for(ask_all, lambda: len(answers), grace)
+            http.wait_for(read_all, lambda: len(answers), grace)
         except Exception as error:  # rattler's errors share no base class
             raise http.fetch_error("read the file list of a conda package", error) from None
     return answers

@@ -45,7 +45,7 @@ def _on_this_machine(version: str) -> Path | None:
         else [[f"python{minor}"], ["python3"]]
     )
     for name, *options in commands:
-        # Each is run, because a pyenv shim can exist for a version that is not active.
+        # Run it to be sure: a pyenv shim can exist for a version that is not active.
         if program := shutil.which(name):
             result = process.run([program, *options, "-I", "-c", _PROBE], timeout=30)
             match = re.fullmatch(r"([\d.]+) (.+)", result.output)

@@ -75,7 +75,8 @@ def _solve(
     if not kept or not wanted:
         return solver.solve(kept)
     rest = _without(kept, wanted)
-    # First find how far each can go; the rest then moves only to make room. Python stays if it can.
+    # Solve afresh to find the newest version of each wanted package, on the same Python if
+    # possible. Then pin those, and keep everything else that still fits.
     pythons = [p for p in rest.conda if p.name == "python"]
     try:
         newest = solver.solve(None, Bounds(conda=tuple(f"python =={p.version}" for p in pythons)))
@@ -112,7 +113,7 @@ def _without(locked: PlatformLock, names: set[str]) -> PlatformLock:
 
 
 def _report_accelerator(variant: Variant, locked: PlatformLock) -> None:
-    """Whether a framework comes built for CUDA or for the CPU should never be a surprise."""
+    """Say whether conda chose CUDA or CPU builds, which is easy to miss."""
     asked = {spec.name for spec in variant.conda.packages}
     direct = [package for package in locked.conda if package.name in asked]
     cuda = [f"{p.name} {p.build}" for p in direct if _CUDA_BUILD.search(p.build)]

@@ -24,7 +24,7 @@ from envgen.sources import http
 from envgen.sources.uv import complaint, run_uv
 from envgen.support import ui
 
-_LEGACY = {
+_DEFAULT_BUILD_SYSTEM = {
     "requires": ["setuptools>=40.8.0", "wheel"],
     "build-backend": "setuptools.build_meta:__legacy__",
 }
@@ -72,7 +72,7 @@ def with_build_requires(
 def solve_for_building(
     specs: Sequence[PipSpec], solver: PipSolver, keep: Sequence[PipPackage]
 ) -> tuple[PipPackage, ...]:
-    """A build has an environment of its own, so the recipe's run-time limits do not bind it."""
+    """A build has its own environment, so the recipe's `constraints` and `no-binary` do not apply."""
     pip = dataclasses.replace(solver.variant.pip, constraints=(), no_binary=())
     solver = dataclasses.replace(solver, variant=dataclasses.replace(solver.variant, pip=pip))
     try:
@@ -92,7 +92,7 @@ def build_specs(
             if file.is_file()
             else {}
         )
-        system: dict[str, Any] = _LEGACY | declared
+        system: dict[str, Any] = _DEFAULT_BUILD_SYSTEM | declared
         specs = [parse_pip(line, tree) for line in system["requires"]]
         hook = "get_requires_for_build_" + ("editable" if editable else "wheel")
         backend = [hook, system["build-backend"], *system.get("backend-path", [])]
@@ -121,7 +121,7 @@ def _ask_backend(
                 cwd=scratch,
             )
             if not result.code:
-                # With no PATH, a backend asks for cmake and ninja whether or not this host has them.
+                # PATH finds no tools, so a backend asks for cmake and ninja on every host alike.
                 command: list[str | Path] = [
                     python,
                     "-I",

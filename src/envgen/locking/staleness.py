@@ -33,7 +33,7 @@ def stale_reasons(recipe: Recipe, lock: Lock | None) -> list[str]:
 def platform_reasons(variant: Variant, locked: PlatformLock | None) -> list[str]:
     if locked is None:
         return ["not in the lock"]
-    # The second part catches a lock that a merge or a hand edit has left inconsistent.
+    # Even with unchanged inputs, a merge or a hand edit can leave a lock inconsistent.
     return list(_changes("", dict(locked.inputs), inputs_of(variant))) or [
         *_unmet_conda(variant, locked),
         *_unmet_pip(variant, locked),

@@ -41,7 +41,7 @@ def _with_default_sources(variant: Variant) -> Variant:
 
 
 def pip_members(variant: Variant, python: str, network: Network) -> dict[str, Member]:
-    """pip runs straight from its wheel, for a system Python that has none."""
+    """pip's wheel, which runs without being installed, for a system Python that lacks pip."""
     version = _PIP_FOR_OLD_PYTHONS.get(minor_version(python), _PIP)
     solver = PipSolver(_with_default_sources(variant), python, network)
     specs = [PipSpec("index", "pip", specifier=f"=={version}")]
@@ -68,7 +68,7 @@ def micromamba_members(variant: Variant, network: Network, scratch: Path) -> dic
 
 
 def _downloaded(solver: CondaSolver, name: str, version: str, suffix: str) -> Path:
-    """The first build of a version: later ones may still be added."""
+    """Takes the version's first build, so that one published later does not change the pack."""
     builds = [r for r in solver.candidates([f"{name} =={version}"]) if r.file_name.endswith(suffix)]
     if not builds:
         raise EnvgenError(

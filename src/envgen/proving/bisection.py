@@ -7,9 +7,10 @@ _T = TypeVar("_T")
 
 
 def smallest_part(items: Sequence[_T], suffices: Callable[[list[_T]], bool]) -> list[_T]:
-    """`items` as a whole must suffice, and nothing must not. No item of the result can be spared.
+    """A part of `items` that suffices, and from which no single item can be dropped.
 
-    One culprit among n costs about log2(n) tests, and each further one as many again.
+    Assumes that the whole list suffices and that the empty one does not. Each item of the result
+    costs about log2(len(items)) tests.
     """
 
     def narrowed(kept: list[_T], candidates: list[_T]) -> list[_T]:
@@ -23,7 +24,7 @@ def smallest_part(items: Sequence[_T], suffices: Callable[[list[_T]], bool]) -> 
         return needed + narrowed(kept + needed, second)
 
     found = narrowed([], list(items))
-    # Packages constrain each other, so holding more is not always better. Check the answer.
+    # Halving assumes that a larger part suffices too. With packages that can be false, so check.
     if not suffices(found):
         found = list(items)
     for item in list(found):

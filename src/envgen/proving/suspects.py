@@ -30,7 +30,7 @@ class Suspect:
         return bool(self.good and self.bad and self.good.version == self.bad.version)
 
     def pin(self, variant: Variant) -> str | None:
-        """The recipe line that asks for exactly the good package; None if that is to leave it out."""
+        """The recipe line that asks for exactly the good package, or None if the good lock lacks it."""
         good = self.good
         if isinstance(good, CondaPackage):
             return f"{good.name}=={good.version}" + (f"={good.build}" if self._same_version else "")
@@ -72,7 +72,10 @@ def _packages(locked: PlatformLock) -> dict[tuple[str, str], Package]:
 
 
 def suspects(variant: Variant, good: PlatformLock, bad: PlatformLock) -> list[Suspect]:
-    """A new package that the recipe does not name is no suspect: it goes with whatever needs it."""
+    """The changed packages. An added one counts only if the recipe names it.
+
+    Any other added package is a dependency, and leaves when what needs it is held back.
+    """
     before, after = _packages(good), _packages(bad)
     named = {("conda", spec.name) for spec in variant.conda.packages}
     named |= {("pip", str(spec.name)) for spec in variant.pip.packages}
@@ -93,7 +96,7 @@ def solve_with(
     keep: PlatformLock,
     network: Network,
 ) -> PlatformLock:
-    """The lock that the recipe gives once each line replaces the suspect's own, if it has one."""
+    """Solve the recipe with each suspect's entry replaced by its line, or removed for None."""
     conda, pip = list(variant.conda.packages), list(variant.pip.packages)
     constraints = list(variant.pip.constraints)
     for suspect, line in lines:

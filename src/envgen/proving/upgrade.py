@@ -24,7 +24,7 @@ def require_proven(
     variant = variant_for(recipe, only)
     if others := [platform for platform in recipe.platforms if platform != variant.platform]:
         ui.warn(f"only {variant.platform} is proven here, not {', '.join(others)}")
-    # Beside the real prefix: there packages link from the cache, and a cluster's nodes can see it.
+    # Next to the real prefix, so that hard links from the cache work and a cluster's nodes see it.
     scratch = workspace.prefix.path.with_name(f".prove-{recipe.name}")
     trials = Trials(variant, scratch, network, launcher)
     bad = new.variants[variant.key]
@@ -51,6 +51,7 @@ def require_proven(
 
 
 def _investigate(good: PlatformLock | None, bad: PlatformLock, trials: Trials) -> tuple[str, str]:
+    """Find the packages to blame for `bad`. Returns the finding and a hint."""
     variant = trials.variant
     if good is None:
         return "There is no older lock to compare it with.", "see the cause above"
@@ -75,16 +76,17 @@ def _investigate(good: PlatformLock | None, bad: PlatformLock, trials: Trials) -
         title = ", ".join(texts) if len(texts) < 4 else f"{len(texts)} packages held back"
         return trials.run(locked, f"with {title}").verdict == "proven"
 
-    def held(some: Sequence[Suspect]) -> list[tuple[Suspect, str | None]]:
+    def pins(some: Sequence[Suspect]) -> list[tuple[Suspect, str | None]]:
         return [(suspect, suspect.pin(variant)) for suspect in some]
 
     changed = suspects(variant, good, bad)
-    if not changed or not passes(held(changed)):
+    if not changed or not passes(pins(changed)):
         return (
             "Holding every changed package back does not help, or has no solution.",
             "change one thing at a time; `envgen diff` compares locks",
         )
-    lines = held(smallest_part(changed, lambda some: passes(held(some))))
+    lines = pins(smallest_part(changed, lambda some: passes(pins(some))))
+    # Turn each exact pin into an upper bound, where that passes too.
     for place, (suspect, _) in enumerate(lines):
         for limit in suspect.limits(variant):
             loosened = [*lines[:place], (suspect, limit), *lines[place + 1 :]]

@@ -1,4 +1,4 @@
-"""A list of conda channels, and their indexes, which every solve of one command shares."""
+"""conda channels and their indexes. All the solves of one command share the loaded indexes."""
 
 import contextlib
 import os
@@ -31,7 +31,7 @@ class Channels:
         return next(name for name, url in self.urls.items() if url == base)
 
     def ask(self, platform: str, question: Callable[[Gateway], Awaitable[_T]]) -> _T:
-        """Answer from fresh cached indexes if they suffice, else from the channels."""
+        """Run `question` on the cached indexes if they are recent; if that fails, on fetched ones."""
         network = self.network
         indexes = [
             f"{url}/{subdir}" for url in self.urls.values() for subdir in (platform, "noarch")

@@ -38,7 +38,7 @@ _HINTS = {
 
 
 class FetchError(EnvgenError):
-    """A file or an index could not be had."""
+    """A file or an index could not be downloaded."""
 
 
 def fetch_error(what: str, cause: object, fault: Fault | None = None) -> FetchError:
@@ -48,7 +48,10 @@ def fetch_error(what: str, cause: object, fault: Fault | None = None) -> FetchEr
 
 
 def stored_url(url: str) -> str:
-    """What rattler is given for `url`. It writes this into conda-meta and its caches."""
+    """`url` without secrets, for rattler, which writes its URLs into conda-meta and its caches.
+
+    If the path holds a secret, the result is a made-up URL that the client maps to the real one.
+    """
     bare = urls.with_userinfo(url, None)
     if not urls.variables(bare) and not urls.literal_credentials(bare):
         return bare
@@ -69,7 +72,7 @@ def _new_client(network: Network, private: tuple[str, ...]) -> Client:
     mirrors: dict[str, list[str]] = {}
     logins: list[tuple[str | None, str, str]] = []
     for url in private:
-        urls.without_literal_credentials(url)
+        urls.without_literal_credentials(url)  # hides its credentials from messages
         real = urls.expand(url)
         bare = urls.with_userinfo(real, None)
         if stored_url(url) != bare:
@@ -85,7 +88,7 @@ def _new_client(network: Network, private: tuple[str, ...]) -> Client:
         )
         return next(({"Authorization": f"Basic {login}"} for login in fitting), None)
 
-    # rattler reads proxies and certificates from the process's environment, at this moment only.
+    # rattler reads proxies and certificates from the environment, only while it makes a client.
     with _environment_mutex:
         before = {name: os.environ.get(name) for name in network.settings.network_env}
         os.environ.update(network.settings.network_env)
@@ -133,7 +136,7 @@ def wait_for(
         return asyncio.run(watched())
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(1) as pool:  # the Python API was called from a notebook, say
+    with ThreadPoolExecutor(1) as pool:  # a loop is running already, as in a notebook
         return pool.submit(asyncio.run, watched()).result()
 
 
@@ -175,7 +178,7 @@ def _fetch(network: Network, url: str, path: Path) -> None:
                     file.tell,
                 )
             except Exception:
-                # The client has retried a refusal already; only a cut transfer is left to us.
+                # The client retries failed requests itself, but not a transfer that was cut off.
                 if not tries_left or not file.tell():
                     raise
             else:

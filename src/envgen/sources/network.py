@@ -1,4 +1,4 @@
-"""One command's view of the network: which address stands for which name, and what is fresh."""
+"""One command's network state: the URL of each channel and index, and what was fetched recently."""
 
 import os
 import threading
@@ -33,7 +33,7 @@ class Network:
         self._slots: dict[Hashable, tuple[threading.Lock, list[object]]] = {}
 
     def once(self, key: Hashable, compute: Callable[[], _T]) -> _T:
-        """Share one result among the threads of this command."""
+        """Compute once for each `key`. Other threads wait, and get the same result."""
         with self._mutex:
             mutex, slot = self._slots.setdefault(key, (threading.Lock(), []))
         with mutex:
@@ -46,7 +46,7 @@ class Network:
         return self.once("settings", load_settings)
 
     def is_fresh(self, what: object) -> bool:
-        """Whether `what` was fetched before this command, and lately enough to use unasked."""
+        """Whether `what` was fetched before this command, recently enough to skip the server."""
         try:
             age = self._started - self._fresh_marker(what).stat().st_mtime
         except OSError:
@@ -62,7 +62,7 @@ class Network:
         return cache_dir() / "indexes" / "fresh" / digest_of(what)[:32]
 
     def channel_url(self, channel: str, folder: Path) -> str:
-        """The address in force. It may hold `${VAR}`, or a credential from the user's settings."""
+        """The channel's URL after mirror settings. It may hold `${VAR}`, or a credential from them."""
         if urls.is_url(channel) or channel.startswith("."):
             return location_url(channel, folder)
         for name, url in self.settings.channel_urls.items():
@@ -80,15 +80,15 @@ class Network:
         return Channel(channel).base_url.rstrip("/")
 
     def public_channel_url(self, channel: str, folder: Path) -> str:
-        """The address in force, as it may be written to a file."""
+        """`channel_url` without credentials, safe to write to a file."""
         return urls.without_literal_credentials(self.channel_url(channel, folder))
 
     def index_url(self, index: str | None, folder: Path) -> str | None:
-        """The address in force; None leaves the default to uv."""
+        """The URL of `index`, or else of the user's default index. None leaves the choice to uv."""
         return location_url(index, folder) if index else self.settings.default_index
 
     def usable_url(self, public: str) -> str:
-        """A written address with its variables expanded and the mirror's credentials put back."""
+        """A stored URL, ready to fetch: variables expanded, and the mirror's credentials put back."""
         url, mirror = urls.expand(public), self.settings.default_index
         if mirror and urls.userinfo(mirror) and not urls.userinfo(url):
             mirror = urls.expand(mirror)

@@ -127,14 +127,14 @@ def _uv_default_index() -> str | None:
 
 
 def _texts(value: object) -> dict[str, str]:
-    """A mapping's text values; of a list, the first item."""
+    """A mapping's text values. Where a value is a list, its first item counts."""
     pairs = value.items() if isinstance(value, dict) else ()
     firsts = {str(key): item[0] if isinstance(item, list) and item else item for key, item in pairs}
     return {key: str(item) for key, item in firsts.items() if isinstance(item, str) and item}
 
 
 def _ca_bundle(*configured: object) -> str | None:
-    """One bundle of every configured authority, since conda and pip may each name their own."""
+    """One file with all configured CA certificates, since conda and pip may each name their own."""
     names = (*configured, os.environ.get("REQUESTS_CA_BUNDLE"), os.environ.get("SSL_CERT_FILE"))
     paths = [os.path.expanduser(name) for name in names if isinstance(name, str)]
     bundles = list(dict.fromkeys(os.path.realpath(path) for path in paths if os.path.isfile(path)))
