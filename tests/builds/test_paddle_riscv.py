@@ -21,7 +21,7 @@ from envgen.runtime.model.key import VariantKey
 RECIPE = ROOT / "recipes" / "paddle-riscv.yaml"
 SMALL_PADDLE = Path(__file__).with_name("small_paddle")
 (BUILD,) = load_recipe(RECIPE).variants[VariantKey("linux-riscv64")].builds
-EDITS = [dataclasses.asdict(edit) for edit in BUILD.edits]
+EDITS = BUILD.edits
 
 
 def test_it_locks_and_renders_without_its_source_and_the_scripts_pass_shellcheck(project):
@@ -58,8 +58,8 @@ def test_its_edit_makes_the_real_header_compile_for_riscv64(project):
     )
     project.run(find_uv_bin(), "pip", "install", *options, *release)
     headers = project.path / "wheel" / "paddle" / "include"
-    (edit,) = (edit for edit in EDITS if edit["file"].endswith("cpu_info.h"))
-    source = project.write("use.cc", f'#include "{edit["file"]}"\n')
+    (edit,) = (edit for edit in EDITS if edit.file.endswith("cpu_info.h"))
+    source = project.write("use.cc", f'#include "{edit.file}"\n')
     command = (compiler, "-DPADDLE_WITH_RISCV", "-I", headers, "-c", source)
     assert "cpuid.h: No such file" in project.run(*command, code=1).stderr
     apply_edit(edit, headers)
@@ -78,7 +78,7 @@ def test_the_stand_in_compiles_for_riscv64_only_with_every_edit(bench, left_out)
         "wheel": BUILD.wheel,
     }
     if left_out is None:
-        bench.plan["pip"] = [{"name": spec.name} for spec in BUILD.requires]
+        bench.lock(*(spec.name for spec in BUILD.requires))
         library = zipfile.Path(bench.build(*steps, **keys), "paddle/base/libpaddle.so")
         assert library.read_bytes()[18] == 243  # EM_RISCV
     else:

@@ -1,3 +1,4 @@
+import dataclasses
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -28,7 +29,7 @@ def test_every_input_keys_the_cache(bench):
     wheels = [bench.build(PACK), bench.build("true", PACK), bench.build(PACK, env={"A": "1"})]
     wheels.append(bench.build(PACK, edits=[edit("demo.py", "original", "new")]))
     for change in ({"python": "3.9"}, {"platform": "linux-riscv64"}):
-        bench.plan.update(change)
+        bench.plan = dataclasses.replace(bench.plan, **change)
         wheels.append(bench.build(PACK))
     bench.write("src/a.c", "changed")
     wheels.append(bench.build(PACK))

@@ -2,7 +2,7 @@ import os
 import sys
 
 import pytest
-from harness.builds import PACK, edit
+from harness.builds import PACK, edit, planned_build
 from harness.tools import need
 
 from envgen.recipe.load import load_recipe
@@ -79,10 +79,10 @@ def test_tools_are_checked_by_version_before_the_source_is_fetched(bench):
 
 def test_a_tool_can_come_from_the_prefix_or_a_build_package(project):
     project.write("bin/own-tool", "#!/bin/sh\necho 'own (Vendor 1.2) 10.0'").chmod(0o755)
-    build = {"name": "demo", "tools": ["own-tool>=9", "later"], "patches": []}
-    require_tools([{**build, "packages": ["later==1.0"]}], [project.path / "bin"])
+    build = {"tools": ["own-tool>=9", "later"]}
+    require_tools([planned_build(**build, packages=["later==1.0"])], [project.path / "bin"])
     with pytest.raises(EnvgenError, match="demo needs later\n"):
-        require_tools([{**build, "packages": []}], [project.path / "bin"])
+        require_tools([planned_build(**build)], [project.path / "bin"])
 
 
 @pytest.mark.parametrize(("generator", "last"), [("Unix Makefiles", (100, 100)), ("Ninja", (1, 1))])
@@ -217,6 +217,6 @@ def test_a_need_that_is_not_locked_is_named_and_costs_no_second_build(bench):
     message = bench.failure(*steps, env=env)
     assert "needs Opt_Einsum>=3, which" in message
     assert "`requires`" in message
-    bench.plan["pip"] = [{"name": "opt-einsum"}]
+    bench.lock("opt-einsum")
     bench.build(*steps, env=env)
     assert bench.trace() == ["ran"]

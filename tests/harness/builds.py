@@ -1,5 +1,6 @@
 """Small real sources, and a bench on which the builder runs without a lock."""
 
+import dataclasses
 import subprocess
 import sys
 import time
@@ -13,7 +14,7 @@ from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.base.records import from_json, to_json
 from envgen.runtime.building.builder import Toolbox, build_wheel
 from envgen.runtime.building.sources import tree_digest
-from envgen.runtime.model.plan import Build, Edit, Plan
+from envgen.runtime.model.plan import Build, Edit, PipEntry, Plan
 from harness.project import THIS_PYTHON, Project
 from harness.tools import need
 
@@ -34,6 +35,12 @@ with zipfile.ZipFile(f"dist/{name}-1.0-{tag}.whl", "w") as wheel:
     wheel.writestr(f"{info}/RECORD", "".join(f"{entry},,\\n" for entry in listed))
 """
 PACK = '"${python}" "${source}/pack.py" demo py3-none-any demo.py'
+
+
+def planned_build(**keys):
+    build = {"name": "demo", "origin": "", "source": {}, "env": {}, "wheel": "dist/*.whl"}
+    build |= {key: [] for key in ("tools", "packages", "patches", "edits", "steps")}
+    return from_json(Build, to_json({**build, "memory_per_job": 0.01, **keys}))
 
 
 class Bench(Project):
@@ -63,18 +70,15 @@ class Bench(Project):
         urllib.request.urlretrieve(source.url, file)
 
     def build(self, *steps, **keys):
-        build = {
-            "name": "demo",
-            "origin": "",
-            "source": {"path": "src", "sha256": tree_digest(self.source)},
-            "steps": [s if isinstance(s, dict) else {"run": s, "folder": "."} for s in steps],
-            **{key: [] for key in ("tools", "packages", "patches", "edits")},
-            "env": {},
-            "wheel": "dist/*.whl",
-            "memory_per_job": 0.01,
-            **keys,
-        }
-        return build_wheel(from_json(Build, to_json(build)), self.plan, self.path, self.toolbox)
+        source = {"path": "src", "sha256": tree_digest(self.source)}
+        steps = [{"run": step, "folder": "."} if isinstance(step, str) else step for step in steps]
+        build = planned_build(**{"source": source, "steps": steps, **keys})
+        return build_wheel(build, self.plan, self.path, self.toolbox)
+
+    def lock(self, *names):
+        """Let the plan hold these pip packages."""
+        pip = tuple(PipEntry(name, "1.0", None, True, "", (), "") for name in names)
+        self.plan = dataclasses.replace(self.plan, pip=pip)
 
     def failure(self, *steps, **keys):
         with pytest.raises(EnvgenError) as caught:

@@ -1,4 +1,5 @@
 description: The bundled OpenCL target, with SciPy and a kernel cache inside the environment
+outputs: []
 extends: [pyopencl-cpu]
 conda:
   packages: [scipy]

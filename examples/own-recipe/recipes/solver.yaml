@@ -1,4 +1,5 @@
 description: NumPy from conda, a pip package on top, and a check of our own
+outputs: []
 python: 3.12
 conda:
   packages: [numpy]

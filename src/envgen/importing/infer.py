@@ -162,7 +162,7 @@ def checks(draft: Draft, platform: str) -> list[dict[str, Any]]:
     kernels = [
         {"kernel": kernel, **({"device": "gpu"} if names & set(framework.gpu_packages) else {})}
         for kernel, framework in FRAMEWORKS.items()
-        if names & {*framework.packages, *framework.gpu_packages}
+        if names.intersection(framework.all_packages)
     ]
     modules = dict.fromkeys(module for name, module in known.MODULES.items() if name in names)
     imports: dict[str, Any] = {"import": Inline(list(modules)[:_MOST_IMPORTS] or _OWN_EXTENSIONS)}

@@ -7,9 +7,11 @@ from typing import TypeVar
 
 from envgen.importing import known
 from envgen.importing.draft import CondaEntry, Draft, PipEntry
-from envgen.importing.infer import CUDA_PACKAGES, KERNEL_OF_PACKAGE
+from envgen.importing.infer import CUDA_PACKAGES
+from envgen.runtime.checks.frameworks import FRAMEWORKS
 
-_ALWAYS_KEPT = {"python", *CUDA_PACKAGES, *KERNEL_OF_PACKAGE}
+_WITH_KERNEL = [name for each in FRAMEWORKS.values() for name in each.all_packages]
+_ALWAYS_KEPT = {"python", *CUDA_PACKAGES, *_WITH_KERNEL}
 _Entry = TypeVar("_Entry", CondaEntry, PipEntry)
 
 

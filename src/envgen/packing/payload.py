@@ -6,6 +6,8 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.utils import parse_wheel_filename
+
 from envgen.creating.builds import source_archive
 from envgen.creating.pip import PipInstaller
 from envgen.locking.addresses import address_of, addresses_of
@@ -111,7 +113,7 @@ class Payload:
             wheel := self._pure_wheel(package, tree)
         ):
             self.members[f"{_PIP_FOLDER}/{wheel.name}"] = Member(wheel)
-            version = wheel.name.split("-")[1]
+            version = str(parse_wheel_filename(wheel.name)[1])
             return self._file(
                 PipPackage(
                     name=package.name, version=version, file=wheel.name, sha256=file_digest(wheel)

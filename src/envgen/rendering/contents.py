@@ -58,7 +58,8 @@ def all_outputs(
     digest = lock_digest(lock_text(lock))
     outputs = recipe_outputs(recipe, folder, templates)
     for key, variant in recipe.variants.items():
-        locked, start, texts = lock.variants[key], folder / key.folder, {}
+        locked, start = lock.variants[key], folder / key.folder
+        texts: dict[str, str] = {}
         check_files(variant)  # a missing one is an error, even where none is copied
         if "requirements" in recipe.outputs:
             texts |= lock_formats.requirements_files(variant, locked, start, templates)

@@ -109,10 +109,10 @@ def _install(folder: Path, plan: Plan, options: argparse.Namespace) -> int:
         return 0
     if prefix is None:
         raise InputError("no PREFIX was given", "name the folder for the environment")
-    python, again = prefix.python, [str(folder / "install.py"), _CONDA_IS_DONE, *sys.argv[1:]]
+    again = [str(folder / "install.py"), _CONDA_IS_DONE, *sys.argv[1:]]
 
     def restart() -> None:
-        process.hand_over([str(python), "-I", *again], os.environ)
+        process.hand_over([str(prefix.python), "-I", *again], os.environ)
 
     script_route.install(
         prefix, folder, plan, wheels, say, None if options.conda_is_done else restart

@@ -90,7 +90,7 @@ def _faults(value: Any, shape: _Shape, where: str) -> Iterator[str]:
     elif isinstance(shape, list):
         for index, item in enumerate(value):
             yield from _faults(item, shape[0], f"{where}[{index}]")
-    else:
+    elif isinstance(value, dict):
         for key, item in value.items():
             inner = f"{where}.{key}".lstrip(".")
             if key in shape or "*" in shape:

@@ -52,6 +52,9 @@ class Conda:
 
     def change(self, remove: Sequence[str], add: Sequence[str], trust_cache: bool) -> None:
         """Removing comes first: micromamba would lay a new version over the old one's files."""
+        history = self.prefix.path / "conda-meta" / "history"  # marks it as a conda environment
+        history.parent.mkdir(exist_ok=True)
+        history.touch()
         with tempfile.TemporaryDirectory(TEMP_SUFFIX, "conda-", self.prefix.meta) as scratch:
             env = dict(os.environ)
             if is_pack(self.folder):

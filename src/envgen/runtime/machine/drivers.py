@@ -7,7 +7,7 @@ import ctypes
 import re
 import sys
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
-from typing import Callable, Sequence
+from typing import Callable
 
 from ..model.host import Gpu, Nvidia, OpenclDevice
 
@@ -84,9 +84,10 @@ def opencl(library: str) -> tuple[OpenclDevice, ...]:
     get_info = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint, c_size_t, c_void_p, c_void_p)
     get_devices = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint64, c_uint, c_void_p, c_void_p)
 
-    def handles(fill: Callable[..., int], *arguments: object) -> Sequence[int | None]:
+    def handles(fill: Callable[..., int], *arguments: object) -> list[int]:
         found, count = (c_void_p * _MOST)(), c_uint()
-        return [] if fill(*arguments, _MOST, found, byref(count)) else found[: count.value]
+        failed = fill(*arguments, _MOST, found, byref(count))
+        return [] if failed else list(filter(None, found[: count.value]))
 
     devices = []
     for platform in handles(list_platforms):

@@ -11,7 +11,9 @@ if __name__ == "__main__":
     try:
         commands = importlib.import_module("envgen_runtime.commands")
     except Exception as error:
-        sys.exit(
-            f"error: cannot load {sys.path[0]}: {error}\nhint: render or unpack the folder again"
-        )
+        if not (getattr(error, "name", None) or "envgen_runtime").startswith("envgen_runtime"):
+            raise  # this Python lacks a part of itself
+        print(f"error: {sys.path[0]} is missing or damaged: {error}", file=sys.stderr)
+        print("hint: render or unpack the folder again", file=sys.stderr)
+        sys.exit(2)
     sys.exit(commands.post_create(here))

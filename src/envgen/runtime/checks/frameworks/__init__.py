@@ -32,6 +32,10 @@ class Framework:
     fallbacks: tuple[Fallback, ...] = ()  # by default, it runs on whatever other device there is
 
     @property
+    def all_packages(self) -> tuple[str, ...]:
+        return (*self.packages, *self.gpu_packages)
+
+    @property
     def default_device(self) -> str:
         return "any" if self.runs_on_cpu else "gpu"
 

@@ -1,4 +1,0 @@
-"""Code that runs inside a target environment: standard library only, Python 3.7 or newer.
-
-It is copied beside each rendered `post_create.py`, so every import in it is relative.
-"""
