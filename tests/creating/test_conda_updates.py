@@ -7,6 +7,7 @@ import pytest
 from harness import routes
 from harness.drift import drift, inode, module, uv_pip
 from harness.packages import Channel, Index, wheel
+from harness.project import THIS_PYTHON
 
 
 @pytest.fixture(params=["create", "micromamba", "conda"])
@@ -131,3 +132,35 @@ def test_an_sdist_on_a_file_index_with_todays_pip(project, install):
     project.recipe(f"python: 3.12\npip: {{index: '{index.folder.as_uri()}', packages: [source]}}")
     install()
     assert module(project, "source")
+
+
+def test_a_broken_python_and_a_failed_download_are_mended(project, server, install, unique):
+    def mended(packages):
+        recipe(project, f"pip, {packages}", channel=server.channel.url)
+        install()
+        project.report("demo", "--files")
+        assert mine.exists()
+
+    mine = project.prefix() / "data" / "results.txt"
+    for version in ("1.0", "2.0"):
+        server.channel.add_python_package(unique, version)
+    recipe(project, f"pip, {unique}=1.0", channel=server.channel.url)
+    install()
+    project.write(mine, "")
+    (project.prefix() / "bin/python3.12").unlink()
+    mended(f"{unique}=1.0")
+    server.fail(r"2\.0-0\.tar\.bz2$", 404)
+    recipe(project, f"pip, {unique}=2.0", channel=server.channel.url)
+    install(code=1)
+    assert "incomplete" in project.envgen("run", "demo", "--", "true", code=1).stderr
+    server.heal()
+    mended(f"{unique}=2.0")
+
+
+def test_a_venv_becomes_a_conda_environment_and_back(project, install):
+    for kind in ("venv", "conda", "venv"):
+        project.recipe(f"kind: {kind}\npython: {THIS_PYTHON}\npip: {{packages: [cowsay]}}")
+        install()
+        marks = [(project.prefix() / name).exists() for name in ("pyvenv.cfg", "conda-meta")]
+        assert marks == [kind == "venv", kind == "conda"]
+        assert not (project.prefix() / "share/zoneinfo").exists() or kind == "conda"

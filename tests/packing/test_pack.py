@@ -135,20 +135,29 @@ def test_a_windows_pack_installs_under_wine(project):
     assert "plan.json is altered" in refused.output
 
 
-def test_a_windows_conda_pack_installs_under_wine(project):
-    wine = Wine()
-    project.recipe("python: 3.10\nplatforms: [win-64]\npip: {packages: [six]}")
-    project.envgen("pack", "demo", "--platform", "win-64", "-o", "demo.tar")
-    folder, prefix = unpack(project), project.path / "env"
+def test_a_windows_conda_pack_installs_and_updates_under_wine(project):
+    wine, prefix = Wine(), project.path / "env"
     # micromamba aborts on Wine's own C++ runtime, so this also shows that the pack has Microsoft's.
     overrides = wine.env["WINEDLLOVERRIDES"] + ";msvcp140,vcruntime140,vcruntime140_1=n"
-    shutil.copy(wine.python().with_name("ucrtbase.dll"), folder)  # a part of Windows itself
     env = {
         "WINEDLLOVERRIDES": overrides,
         "MAMBA_COMPILE_PYC": "false",  # it hangs under Wine
         "HTTPS_PROXY": "http://127.0.0.1:9",
     }
-    assert "demo: proven" in wine.batch(project, folder / "install.bat", prefix, env=env).stdout
+    # A first install, a change in place, and a start afresh under the running Python.
+    for number, (python, conda) in enumerate(
+        [("3.10", "idna"), ("3.10", "toolz"), ("3.11", "toolz")]
+    ):
+        project.recipe(
+            f"python: {python}\nplatforms: [win-64]\nconda: {{packages: [{conda}]}}\n"
+            f"pip: {{packages: [six]}}\nsmoke: [{{import: [six, {conda}]}}]"
+        )
+        project.envgen("pack", "demo", "--platform", "win-64", "-o", "demo.tar")
+        folder = unpack(project).rename(project.path / f"pack{number}")
+        shutil.copy(wine.python().with_name("ucrtbase.dll"), folder)  # a part of Windows itself
+        done = wine.batch(project, folder / "install.bat", prefix, "--files", env=env)
+        assert "demo: proven" in done.stdout
+    assert not (prefix / "python310.dll").exists()
     (wheel,) = folder.glob("packages/pip/six-*")
     wheel.unlink()
     refused = wine.batch(project, folder / "install.bat", project.path / "other", env=env, code=1)

@@ -85,3 +85,14 @@ def test_install_ps1_guards_a_conda_prefix_and_checks_a_pack(isolated, server):
     isolated.write("envs/demo/win-64/SHA256SUMS", f"{sha256(b'packed')}  packages/a b\n")
     assert "a b is missing or altered" in install_ps1(isolated, "other", code=1)
     assert not (isolated.path / "other").exists()
+
+
+def test_install_ps1_escapes_a_channels_password(isolated, server):
+    server.channel.add_stand_in_python()
+    server.login, isolated.env["PASS"] = "me:f1rst/s3cond@x", "f1rst/s3cond@x"
+    channel = f"http://me:${{PASS}}@{server.host}/channel"
+    isolated.recipe(f"platforms: [win-64]\nconda: {{channels: ['{channel}']}}")
+    isolated.envgen("render", "demo")
+    said = install_ps1(isolated, "env", env={"MAMBA_EXE": need("micromamba")}, code=1)
+    assert (isolated.path / "env" / "share" / "python.txt").is_file()
+    assert "f1rst" not in said

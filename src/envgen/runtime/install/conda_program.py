@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Mapping, Sequence
+from typing import Iterator, Mapping, Sequence
 from urllib.parse import unquote
 
 from ..base import process, urls
@@ -63,12 +64,25 @@ class Conda:
                 env["CONDA_PKGS_DIRS"] = os.path.join(scratch, "pkgs")
             program = self.program()
             if remove:
-                self._run(program, ["remove", "--force", *remove], env)
+                with self._hiding_pip("pip" not in remove):
+                    self._run(program, ["remove", "--force", *remove], env)
             if add:
-                with tempfile.TemporaryDirectory(prefix="envgen-") as private:
+                with tempfile.TemporaryDirectory(prefix="envgen-") as private, self._hiding_pip():
                     file = Path(private, "explicit.txt")
                     file.write_text(self.explicit(add), "utf-8")
                     self._run(program, ["install", "--file", str(file)], env)
+
+    @contextlib.contextmanager
+    def _hiding_pip(self, hide: bool = True) -> Iterator[None]:
+        """Where pip is on record, micromamba starts the prefix's Python, which may be in pieces."""
+        records = list(self.prefix.path.glob("conda-meta/pip-[0-9]*.json")) if hide else []
+        for record in records:
+            record.replace(self.prefix.meta / record.name)
+        try:
+            yield
+        finally:
+            for record in records:
+                (self.prefix.meta / record.name).replace(record)
 
     def _run(self, program: str, arguments: Sequence[str], env: Mapping[str, str]) -> None:
         command = [program, *arguments, "--yes", "--prefix", str(self.prefix.path)]

@@ -53,7 +53,7 @@ def find_drift(
     owned, site_packages = set(), prefix.site_packages
     for name, record in sorted(conda.items()):
         for folder in record.metadata_folders():
-            if is_as_conda_left_it(site_packages / folder, record):
+            if is_as_conda_left_it(site_packages / folder, record, prefix):
                 owned.add(folder)
             else:
                 text = f"conda's {name} was removed or replaced with pip"
@@ -153,7 +153,7 @@ def _altered(
     since: float | None,
 ) -> Iterator[_Difference]:
     names = [*((_CONDA, name) for name in conda), *((_PIP, each.name) for each in pip)]
-    listed = [list(record.files()) for record in conda.values()]
+    listed = [list(record.files(prefix)) for record in conda.values()]
     listed += [list(each.files(prefix)) for each in pip]
     for (side, name), paths in zip(names, altered_files(prefix, listed, state.fixed, since)):
         if paths:

@@ -12,7 +12,7 @@ from ..base.files import is_inside, remove_path
 from ..base.names import minor_version
 from ..model.prefix import LIBRARY_LINKS, Prefix
 from ..model.state import Foundation
-from .inventory import conda_records, distributions
+from .inventory import CondaRecord, conda_records, distributions
 
 # These go whole: a killed installer leaves files there that no record names, and they could be run.
 _CODE = (
@@ -29,7 +29,9 @@ def foundation_of(prefix: Prefix, platform: str, kind: str, python: str) -> Foun
 
 def clear(prefix: Prefix, kind: str) -> None:
     """Remove every package, to make room for an environment of this `kind`."""
-    names = [path for record in conda_records(prefix) for path in record.paths]
+    set_aside = list(prefix.meta.glob("*-*-*.json"))  # by an install script, to mend its Python
+    records = [*conda_records(prefix), *map(CondaRecord, set_aside)]
+    names = [path for record in records for path in record.paths]
     names += [file.path for each in distributions(prefix) for file in each.files(prefix)]
     for pattern in _CODE:
         for path in list(prefix.path.glob(pattern)):
@@ -40,7 +42,8 @@ def clear(prefix: Prefix, kind: str) -> None:
             with contextlib.suppress(OSError):  # stops at the first folder that is not empty
                 os.removedirs(path.parent)
     # conda's history and the variables of `conda env config` stay while it is a conda environment.
-    for path in list(prefix.path.glob("conda-meta/*.json" if kind == "conda" else "conda-meta")):
+    of_conda = list(prefix.path.glob("conda-meta/*.json" if kind == "conda" else "conda-meta"))
+    for path in (*of_conda, *set_aside):
         remove_path(path)
     with contextlib.suppress(OSError):
         remove_path(prefix.meta / "in-use")

@@ -12,12 +12,12 @@ from .inventory import CondaRecord, ListedFile
 _MARKS_OF_INSTALLER = ("INSTALLER", "METADATA", "RECORD", "PKG-INFO")
 
 
-def is_as_conda_left_it(metadata: Path, record: CondaRecord) -> bool:
+def is_as_conda_left_it(metadata: Path, record: CondaRecord, prefix: Prefix) -> bool:
     """False once pip or uv has removed or replaced the distribution."""
     marks = tuple(f"site-packages/{metadata.name}/{name}" for name in _MARKS_OF_INSTALLER)
     return metadata.exists() and not any(
         _is_altered(metadata / path.rpartition("/")[2], sha256, None)
-        for path, sha256 in record.files()
+        for path, sha256 in record.files(prefix)
         if path.endswith(marks)
     )
 

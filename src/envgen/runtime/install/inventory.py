@@ -34,14 +34,21 @@ class CondaRecord:
         self.sha256: str | None = self._data.get("sha256")
         self.paths: list[str] = self._data.get("files", [])
 
-    def files(self) -> Iterator[ListedFile]:
+    def files(self, prefix: Prefix) -> Iterator[ListedFile]:
+        # For a noarch package, conda lists these by their place in the archive.
+        site_packages = prefix.site_packages.relative_to(prefix.path).as_posix()
+        moved = {
+            "site-packages": site_packages,
+            "python-scripts": "Scripts" if prefix.is_windows else "bin",
+        }
         for entry in self._data.get("paths_data", {}).get("paths", []):
             if entry.get("path_type") != "directory" and not entry["_path"].endswith(".pyc"):
                 known = entry.get("sha256_in_prefix") or (
                     None if entry.get("prefix_placeholder") else entry.get("sha256")
                 )
                 is_link = entry.get("path_type") == "softlink"
-                yield ListedFile(entry["_path"], None if is_link else known)
+                top, slash, rest = entry["_path"].partition("/")
+                yield ListedFile(moved.get(top, top) + slash + rest, None if is_link else known)
 
     def metadata_folders(self) -> set[str]:
         """The names of its .dist-info and .egg-info, without those of vendored packages."""
