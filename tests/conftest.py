@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from harness.project import Project
@@ -8,6 +9,9 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Downloads are shared between tests and runs, apart from the developer's own cache.
 os.environ["ENVGEN_CACHE_DIR"] = os.environ.get("ENVGEN_TESTS_CACHE", str(TOOLS / "cache"))

@@ -9,7 +9,7 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from envgen.recipe import model, variables
-from envgen.recipe.shapes import Problems
+from envgen.recipe.shapes import Document, Problems
 from envgen.recipe.specs import CondaSpec, local_path, parse_conda
 from envgen.runtime.checks.frameworks import FRAMEWORKS
 from envgen.runtime.model.key import VariantKey
@@ -25,7 +25,7 @@ OLDEST_PYTHON = (3, 7)
 
 
 def build_variant(
-    document: dict[str, Any], key: VariantKey, path: Path, problems: Problems
+    document: Document, key: VariantKey, path: Path, problems: Problems
 ) -> model.Variant:
     folder, platform = path.parent, key.platform
     env, paths = document.get("env", {}), document.get("paths", {})
@@ -105,7 +105,7 @@ def _check_python(python: Any, kind: str, problems: Problems) -> None:
         problems.add(python.where, "python", "a venv needs one version, such as 3.12")
 
 
-def _system(system: dict[str, Any], platform: str) -> model.System:
+def _system(system: Document, platform: str) -> model.System:
     glibc = str(system.get("glibc", "2.39" if platform == "linux-riscv64" else DEFAULT_GLIBC))
     is_mac = platform.startswith("osx-")
     return model.System(
@@ -115,9 +115,7 @@ def _system(system: dict[str, Any], platform: str) -> model.System:
     )
 
 
-def _conda(
-    document: dict[str, Any], folder: Path, needs_pip: bool, problems: Problems
-) -> model.Conda:
+def _conda(document: Document, folder: Path, needs_pip: bool, problems: Problems) -> model.Conda:
     section = document.get("conda", {})
     packages = [portable_channel(spec, folder) for spec in section.get("packages", [])]
     if python := document.get("python"):
@@ -141,7 +139,7 @@ def _conda(
     )
 
 
-def _pip(section: dict[str, Any], folder: Path) -> model.Pip:
+def _pip(section: Document, folder: Path) -> model.Pip:
     return model.Pip(
         packages=tuple(dict.fromkeys(section.get("packages", []))),
         constraints=tuple(section.get("constraints", [])),
@@ -156,7 +154,7 @@ def _pip(section: dict[str, Any], folder: Path) -> model.Pip:
     )
 
 
-def _build(build: dict[str, Any], problems: Problems) -> model.Build:
+def _build(build: Document, problems: Problems) -> model.Build:
     source: dict[str, Any] = {
         str(key): str(value) if isinstance(value, str) else value
         for key, value in build["source"].items()
@@ -183,18 +181,18 @@ def _build(build: dict[str, Any], problems: Problems) -> model.Build:
     )
 
 
-def _edit(edit: dict[str, Any]) -> Edit:
+def _edit(edit: Document) -> Edit:
     action = next(name for name in ("replace", "before", "after") if name in edit)
     return Edit(edit["file"], str(edit["anchor"]), edit.get("count", 1), action, str(edit[action]))
 
 
-def _fixup(fixup: dict[str, Any], problems: Problems) -> Fixup:
+def _fixup(fixup: Document, problems: Problems) -> Fixup:
     if not fixup.get("add-needed") and not fixup.get("rpath"):
         problems.add(_where(fixup, "file"), "fixups", "give `add-needed` or `rpath`")
     return Fixup(fixup["file"], _texts(fixup.get("add-needed", [])), _texts(fixup.get("rpath", [])))
 
 
-def _check(check: dict[str, Any], problems: Problems) -> model.Check:
+def _check(check: Document, problems: Problems) -> model.Check:
     kernel, script = check.get("kernel"), check.get("script")
     modules = _texts(check.get("import", []))
     for key, owner in (("device", "kernel"), ("files", "script")):

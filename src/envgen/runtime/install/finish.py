@@ -20,7 +20,7 @@ from .hooks import run_hooks
 
 def finishing_digest(plan: Plan, folder: Path) -> str:
     """Changes whenever `finish` would do something else."""
-    scripts = [path.read_bytes().hex() for path in sorted(folder.glob("*activate.d/*"))]
+    scripts = [path.read_bytes().hex() for path in sorted(folder.glob("*activate.d/env_vars.*"))]
     return digest_of([scripts, to_json([plan.libraries, plan.fixups, plan.hooks])])
 
 
