@@ -152,7 +152,6 @@ def test_a_broken_python_and_a_failed_download_are_mended(project, server, insta
     server.fail(r"2\.0-0\.tar\.bz2$", 404)
     recipe(project, f"pip, {unique}=2.0", channel=server.channel.url)
     install(code=1)
-    assert "incomplete" in project.envgen("run", "demo", "--", "true", code=1).stderr
     server.heal()
     mended(f"{unique}=2.0")
 

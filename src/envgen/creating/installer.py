@@ -92,8 +92,8 @@ class OwnInstaller(Installer):
         self.pip.remove(names, self.wish.prefix)
 
     def install(self, work: Work) -> None:
-        if altered := [name for name in work.altered if name in work.uninstall]:
-            self.pip.forget(altered)
+        if edited := [name for name in work.edited if name in work.uninstall]:
+            self.pip.forget(edited)
         self.pip.install(self.to_install(work), self.pip.place_of(self.wish.prefix))
 
     def build(self, build: Build) -> Path:

@@ -179,7 +179,7 @@ class PipInstaller:
 
             why = diagnose(result.output)
             hint = (
-                f"{why.cause} {why.fix}"
+                f"{why.cause}; {why.fix}"
                 if why
                 else "mend its build, or pin a version that has a wheel"
             )

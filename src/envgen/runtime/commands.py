@@ -18,10 +18,11 @@ from .base.secrets import redact, register_environment
 from .checks import formats
 from .checks.validation import CheckOptions, keep_report, validate
 from .install import script_route
+from .install.script_installer import NewPython
 from .model.plan import PLAN_NAME, Plan
 from .model.prefix import Prefix
 
-_CONDA_IS_DONE = "--conda-is-done"
+_MOST_CONDA_CHANGES = 2  # the planned one, and a repair of what that one showed
 
 
 def say(text: str) -> None:
@@ -42,7 +43,7 @@ def install(folder: str) -> int:
     parser.add_argument(
         "--build-only", action="store_true", help="build the wheels and print their paths"
     )
-    parser.add_argument(_CONDA_IS_DONE, action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--conda-changes", type=int, default=0, help=argparse.SUPPRESS)
     return _guarded(_install, Path(folder), parser.parse_args())
 
 
@@ -109,14 +110,12 @@ def _install(folder: Path, plan: Plan, options: argparse.Namespace) -> int:
         return 0
     if prefix is None:
         raise InputError("no PREFIX was given", "name the folder for the environment")
-    again = [str(folder / "install.py"), _CONDA_IS_DONE, *sys.argv[1:]]
-
-    def restart() -> None:
+    changes = options.conda_changes
+    try:
+        script_route.install(prefix, folder, plan, wheels, say, changes < _MOST_CONDA_CHANGES)
+    except NewPython:
+        again = [str(folder / "install.py"), *sys.argv[1:], f"--conda-changes={changes + 1}"]
         process.hand_over([str(prefix.python), "-I", *again], os.environ)
-
-    script_route.install(
-        prefix, folder, plan, wheels, say, None if options.conda_is_done else restart
-    )
     return _validate(prefix, folder, plan, options)
 
 

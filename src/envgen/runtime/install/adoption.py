@@ -3,32 +3,21 @@
 The first release made such prefixes, and an install script does before it first starts Python.
 """
 
-import contextlib
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Mapping, Tuple
 
-from ..base.files import file_digest, read_json
-from ..base.records import from_json
 from ..model.plan import Plan
 from ..model.prefix import Prefix
-from ..model.state import FINISHING, READY, Foundation, Installed, State
+from ..model.state import FINISHING, Foundation, State
 from .finish import finishing_digest
 from .foundation import foundation_of
-from .inventory import conda_records, distributions
+from .inventory import conda_records
+from .local_folders import folder_digests
+from .recorded import pip_on_record
 
 # Files in which a venv or conda's Python writes down the prefix's path.
 _NAMING_THE_PLACE = ("bin/activate", "Scripts/activate.bat", "lib/pkgconfig/python3.pc")
-
-
-@dataclass(frozen=True)
-class _FirstCreate:
-    """What only the first release's `create` recorded."""
-
-    foundation: Tuple[str, ...] = ()  # platform, kind, Python's version, and `--python`
-    place: str = ""
-    folders: Mapping[str, str] = field(default_factory=dict)
 
 
 def adopted_state(prefix: Prefix, plan: Plan, folder: Path) -> State:
@@ -40,32 +29,16 @@ def adopted_state(prefix: Prefix, plan: Plan, folder: Path) -> State:
         same_hooks = state.finished == finishing_digest(plan, folder)
         hooks = plan.hooks if same_hooks else ("",)
         state = replace(state, by_hook=dict.fromkeys(hooks, state.from_hooks))
-    with contextlib.suppress(ValueError):
-        created = from_json(_FirstCreate, read_json(prefix.state_file))
-        platform, kind, python, interpreter = created.foundation
-        return replace(
-            state,
-            base=Foundation(platform, kind, python, created.place),
-            interpreter=interpreter or None,
-            pip=_installed_by_create(prefix, plan, folder, state, created),
-        )
-    return _made_by_a_script(prefix, plan, state)
-
-
-def _installed_by_create(
-    prefix: Prefix, plan: Plan, folder: Path, state: State, created: _FirstCreate
-) -> Mapping[str, Installed]:
-    """It kept the lock and no hashes. So the packages are known only if that is today's lock."""
-    kept = file_digest(prefix.lock_file) if prefix.lock_file.is_file() else None
-    if state.stage != READY or not kept == state.lock == plan.lock:
-        return {}
-    editable = {e.name: os.path.realpath(folder / e.folder) for e in plan.pip if e.folder}
-    origins, folders = plan.origins, {**editable, **created.folders}
-    return {
-        each.name: Installed(origins[each.name], each.contents(), folders.get(each.name))
-        for each in distributions(prefix)
-        if each.name in origins
+    if not state.foundation:
+        return _made_by_a_script(prefix, plan, state)
+    platform, kind, python, interpreter = state.foundation
+    folders = folder_digests(plan, folder)
+    pip = {
+        name: replace(each, folder=each.folder or folders.get(name))
+        for name, each in pip_on_record(prefix, plan, state).items()
     }
+    base = Foundation(platform, kind, python, state.place)
+    return replace(state, base=base, interpreter=interpreter or None, pip=pip)
 
 
 def _made_by_a_script(prefix: Prefix, plan: Plan, state: State) -> State:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import AbstractSet, Iterator, Mapping, NamedTuple, Sequence
 
 from ..base.names import same_version
@@ -12,10 +12,13 @@ from ..model.prefix import Prefix
 from ..model.state import Installed, State
 from .integrity import altered_files, is_as_conda_left_it
 from .inventory import CondaRecord, Distribution, conda_records, distributions
+from .recorded import pip_on_record
 
 _SEEDS = frozenset({"pip", "setuptools", "wheel"})  # `python -m venv` puts these in
 _CONDA, _PIP = "conda", "pip"
-_MISSING, _ALTERED, _OTHER = "missing", "altered", "other"
+_REPLACED = "conda's {} was removed or replaced with pip"
+_MISSING, _OTHER = "missing", "other"
+_EDITED, _INCOMPLETE = "a file has other content", "files are only gone"
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,8 @@ class Drift:
     notes: tuple[str, ...]  # differences that are no fault: the lock never was the prefix's source
     conda: AbstractSet[str]  # to add, remove or link again
     pip: AbstractSet[str]  # to remove, and then install if the plan has them
-    altered: tuple[str, ...]  # those of both with a changed file, which a cache may share
+    altered: tuple[str, ...]  # those of both with a changed or removed file
+    edited: tuple[str, ...]  # those with a changed one, which a cache may share
     installed_by_pip: AbstractSet[str]  # or by uv
     has_doubles: bool  # two versions of one conda package lie over each other
 
@@ -45,21 +49,14 @@ def find_drift(
 ) -> Drift:
     """`files` hashes every file; `changed_since` only those that were written after that time."""
     state, records = prefix.state(), conda_records(prefix)
+    state = replace(state, pip=pip_on_record(prefix, plan, state))
     conda = {record.name: record for record in records}
     doubles = [name for name, count in Counter(r.name for r in records).items() if count > 1]
     found = [_Difference(_CONDA, name, f"{name} is installed twice") for name in doubles]
     found += _conda_differences(plan, conda) if plan.kind == "conda" else ()
 
-    owned, site_packages = set(), prefix.site_packages
-    for name, record in sorted(conda.items()):
-        for folder in record.metadata_folders():
-            if is_as_conda_left_it(site_packages / folder, record, prefix):
-                owned.add(folder)
-            else:
-                text = f"conda's {name} was removed or replaced with pip"
-                found.append(_Difference(_CONDA, name, text))
-    pip = {each.name: each for each in distributions(prefix) if each.path.name not in owned}
-    found += _pip_differences(plan, state, pip)
+    pip, overlaps = _pip_side(prefix, conda)
+    found += [*overlaps, *_pip_differences(plan, state, pip)]
 
     if files or changed_since is not None:
         locked = [each for each in pip.values() if each.name in plan.origins]
@@ -69,17 +66,37 @@ def find_drift(
 
     def is_fault(difference: _Difference) -> bool:
         lacks_requested = difference.kind == _MISSING and difference.name in plan.requested
-        return state.exact or lacks_requested or difference.kind == _ALTERED
+        return state.exact or lacks_requested or difference.kind in (_EDITED, _INCOMPLETE)
 
     return Drift(
-        problems=tuple(each.text for each in found if is_fault(each)),
+        problems=tuple(dict.fromkeys(each.text for each in found if is_fault(each))),
         notes=_note([each.text for each in found if not is_fault(each)]),
         conda={each.name for each in found if each.side == _CONDA},
         pip={each.name for each in found if each.side == _PIP},
-        altered=tuple(each.name for each in found if each.kind == _ALTERED),
+        altered=tuple(each.name for each in found if each.kind in (_EDITED, _INCOMPLETE)),
+        edited=tuple(each.name for each in found if each.kind == _EDITED),
         installed_by_pip=pip.keys(),
         has_doubles=bool(doubles),
     )
+
+
+def _pip_side(
+    prefix: Prefix, conda: Mapping[str, CondaRecord]
+) -> tuple[dict[str, Distribution], list[_Difference]]:
+    """The distributions that conda did not install, and where pip has been at conda's."""
+    owned, provider, found, site_packages = set(), {}, [], prefix.site_packages
+    for name, record in sorted(conda.items()):
+        for folder in record.metadata_folders():
+            provider[Distribution.at(site_packages / folder).name] = name
+            if is_as_conda_left_it(site_packages / folder, record, prefix):
+                owned.add(folder)
+            else:
+                found.append(_Difference(_CONDA, name, _REPLACED.format(name)))
+    pip = {each.name: each for each in distributions(prefix) if each.path.name not in owned}
+    for name in sorted(pip.keys() & provider.keys()):  # even a hook's: their files are mixed
+        text = _REPLACED.format(provider[name])
+        found += [_Difference(_CONDA, provider[name], text), _Difference(_PIP, name, text)]
+    return pip, found
 
 
 def _note(texts: Sequence[str]) -> tuple[str, ...]:
@@ -158,4 +175,5 @@ def _altered(
     for (side, name), paths in zip(names, altered_files(prefix, listed, state.fixed, since)):
         if paths:
             more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
-            yield _Difference(side, name, f"{name}: {paths[0]}{more} altered or removed", _ALTERED)
+            kind = _EDITED if any((prefix.path / path).exists() for path in paths) else _INCOMPLETE
+            yield _Difference(side, name, f"{name}: {paths[0]}{more} altered or removed", kind)

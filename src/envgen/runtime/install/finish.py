@@ -16,6 +16,7 @@ from ..model.state import FINISHING, READY
 from .drift import find_drift
 from .fixups import apply_fixups
 from .hooks import run_hooks
+from .recorded import pip_on_record, with_presumed
 
 
 def finishing_digest(plan: Plan, folder: Path) -> str:
@@ -24,17 +25,22 @@ def finishing_digest(plan: Plan, folder: Path) -> str:
     return digest_of([scripts, to_json([plan.libraries, plan.fixups, plan.hooks])])
 
 
-def finish(prefix: Prefix, folder: Path, plan: Plan, say: Callable[[str], None]) -> None:
+def finish(
+    prefix: Prefix, folder: Path, plan: Plan, say: Callable[[str], None], is_exact: bool = False
+) -> None:
+    """`is_exact` says that the planner has just made the packages match."""
     state = replace(prefix.state(), target=plan.name, platform=plan.platform, lock=plan.lock)
+    state = replace(state, pip=pip_on_record(prefix, plan, prefix.state()))
     prefix.save(replace(state, stage=FINISHING, fixups=plan.fixups))
     install_scripts(prefix, folder)
     _link_libraries(prefix, plan.libraries)
     if plan.fixups:
         prefix.save(replace(prefix.state(), fixed=apply_fixups(prefix, plan.fixups)))
     run_hooks(prefix, plan, say)
-    exact = state.exact or find_drift(prefix, plan).matches_plan
-    finished = finishing_digest(plan, folder)
-    prefix.save(replace(prefix.state(), stage=READY, exact=exact, finished=finished))
+    state = replace(prefix.state(), stage=READY, finished=finishing_digest(plan, folder))
+    if not is_exact and find_drift(prefix, plan).matches_plan:
+        state = replace(state, exact=True, pip=with_presumed(prefix, plan, state))
+    prefix.save(state)
 
 
 def _link_libraries(prefix: Prefix, names: Sequence[str]) -> None:

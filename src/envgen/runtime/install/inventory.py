@@ -62,6 +62,15 @@ class Distribution:
     version: str
     path: Path  # its .dist-info or .egg-info
 
+    @classmethod
+    def at(cls, path: Path) -> Distribution:
+        name, _, rest = path.stem.partition("-")
+        return cls(canonical(name), rest.partition("-")[0], path)
+
+    def top_names(self) -> set[str]:
+        """What it has put straight into site-packages, by its RECORD."""
+        return {name.partition("/")[0] for name, _ in self._record()}
+
     def files(self, prefix: Prefix) -> Iterator[ListedFile]:
         for name, digest in self._record():
             if digest.startswith("sha256="):
@@ -71,11 +80,11 @@ class Distribution:
                 yield ListedFile(path, sha256)
 
     def contents(self) -> str:
-        """The same for one wheel whoever installs it: without its scripts and its metadata."""
-        skipped = ("..", f"{self.path.name}/")
-        return digest_of(
-            [self.path.name, sorted(r for r in self._record() if not r[0].startswith(skipped))]
-        )
+        """The same for one wheel whoever installs it: without what an installer writes itself."""
+        own, info = ("..", f"{self.path.name}/"), self.path.name
+        shipped = (f"{info}/METADATA", f"{info}/WHEEL")
+        rows = [row for row in self._record() if row[0] in shipped or not row[0].startswith(own)]
+        return digest_of([info, sorted(rows)])
 
     def commit(self) -> str | None:
         origin = read_json(self.path / "direct_url.json") or {}
@@ -97,9 +106,6 @@ def conda_records(prefix: Prefix) -> list[CondaRecord]:
 
 def distributions(prefix: Prefix) -> list[Distribution]:
     """Every Python distribution in the prefix, whoever installed it."""
-    folder, found = prefix.site_packages, []
-    for entry in sorted(os.listdir(folder)) if folder.is_dir() else ():
-        if entry.endswith((".dist-info", ".egg-info")):
-            name, _, rest = (folder / entry).stem.partition("-")
-            found.append(Distribution(canonical(name), rest.partition("-")[0], folder / entry))
-    return found
+    folder = prefix.site_packages
+    names = sorted(os.listdir(folder)) if folder.is_dir() else []
+    return [Distribution.at(folder / n) for n in names if n.endswith((".dist-info", ".egg-info"))]

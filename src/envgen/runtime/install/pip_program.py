@@ -84,7 +84,7 @@ class Pip:
             why = diagnose(result.output, self.plan.facts)
             raise EnvgenError(
                 f"pip failed:\n{process.tail(result.output)}",
-                f"{why.cause} {why.fix}" if why else None,
+                f"{why.cause}; {why.fix}" if why else None,
             )
 
     def _pip(self) -> list[str]:

@@ -10,11 +10,12 @@ from typing import Mapping
 from ..base.files import read_json
 from ..model.plan import Plan
 from ..model.prefix import Prefix
-from ..model.state import FINISHING, READY, State
+from ..model.state import FINISHING, READY, Installed, State
 from .adoption import adopted_state
 from .drift import find_drift
 from .finish import finishing_digest
 from .foundation import foundation_of
+from .local_folders import folder_digests
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Work:
     uninstall: tuple[str, ...] = ()
     install: tuple[str, ...] = ()
     build: tuple[str, ...] = ()
-    altered: tuple[str, ...] = ()  # a cache's copy of these cannot be trusted
+    edited: tuple[str, ...] = ()  # a cache's copy of these cannot be trusted
     repairs: tuple[str, ...] = ()  # how the prefix drifted, in words
     finish: bool = True
 
@@ -54,7 +55,7 @@ class Work:
 def plan_work(wish: Wish) -> Work:
     """Changes nothing."""
     prefix, plan = wish.prefix, wish.plan
-    state, folders = adopted_state(prefix, plan, wish.folder), _folders(wish)
+    state, folders = adopted_state(prefix, plan, wish.folder), folder_digests(plan, wish.folder)
     everything = Work(
         state,
         folders,
@@ -74,8 +75,9 @@ def plan_work(wish: Wish) -> Work:
     stale = {*drift.pip, *state.left_by_other_hooks(plan.hooks)}
     for name, origin in plan.origins.items():
         recorded = state.pip.get(name)
-        if not recorded or (recorded.origin, recorded.folder) != (origin, folders.get(name)):
+        if not recorded or recorded != Installed(origin, recorded.contents, folders.get(name)):
             stale.add(name)
+    is_finished = state.stage == READY and state.finished == finishing_digest(plan, wish.folder)
     work = Work(
         state,
         folders,
@@ -84,10 +86,9 @@ def plan_work(wish: Wish) -> Work:
         uninstall=tuple(sorted(stale.intersection(drift.installed_by_pip))),
         install=tuple(name for name in everything.install if name in stale),
         build=tuple(name for name in everything.build if name in stale),
-        altered=drift.altered,
-        repairs=drift.problems if (state.stage, state.lock) == (READY, plan.lock) else (),
+        edited=drift.edited,
+        repairs=drift.problems if is_finished and state.lock == plan.lock else (),
     )
-    is_finished = state.stage == READY and state.finished == finishing_digest(plan, wish.folder)
     return replace(work, finish=work.changes_packages or not is_finished)
 
 
@@ -106,15 +107,3 @@ def _runs_on(prefix: Prefix, interpreter: str | None) -> bool:
     return bool(interpreter) and os.path.realpath(str(interpreter)) == os.path.realpath(
         prefix.python
     )
-
-
-def _folders(wish: Wish) -> dict[str, str]:
-    """An editable folder counts by its place. Any other is copied in, so each of its files counts."""
-    from ..building.trees import tree_digest
-
-    found = {}
-    for entry in wish.plan.pip:
-        if entry.folder:
-            path = Path(os.path.normpath(wish.folder / entry.folder))
-            found[entry.name] = os.path.realpath(path) if entry.editable else tree_digest(path)
-    return found

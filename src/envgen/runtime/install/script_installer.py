@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Callable, Sequence
 
@@ -14,7 +15,7 @@ from ..base.files import is_inside
 from ..base.names import minor_version
 from ..model.plan import Build, PipEntry, Plan
 from .conda_program import Conda
-from .inventory import conda_records
+from .inventory import distributions
 from .pip_program import Pip, packed_pip
 from .planner import Wish, Work
 from .update import Installer
@@ -29,19 +30,19 @@ def require_fitting_python(plan: Plan) -> None:
         )
 
 
+def _trusts_cache(work: Work) -> bool:
+    return set(work.edited).isdisjoint(work.link)
+
+
+class NewPython(Exception):
+    """This Python, or a library of it, may just have been replaced. Go on in the prefix's."""
+
+
 class ScriptInstaller(Installer):
-    def __init__(
-        self,
-        wish: Wish,
-        wheels: Path | None,
-        say: Callable[[str], None],
-        restart: Callable[[], None],
-    ) -> None:
-        """`restart` goes on in a new process of the prefix's Python."""
+    def __init__(self, wish: Wish, wheels: Path | None, say: Callable[[str], None]) -> None:
         self.wish = wish
         self.wheels = wheels
         self.say = say
-        self.restart = restart
         self.conda = Conda(wish.prefix, wish.plan, wish.folder)
         # The venv may be the active one, and its Python goes when it is made afresh.
         is_its_own = is_inside(Path(sys.executable).parent, wish.prefix.path)
@@ -52,11 +53,11 @@ class ScriptInstaller(Installer):
         return Pip(self.wish.prefix.python, self.wish.plan, self.wish.folder, self.wheels)
 
     def require_possible(self, work: Work) -> None:
-        if work.link or work.unlink:
-            self.conda.program()
-            self.conda.explicit(work.link)
         if work.install:
             self.pip.requirements([entry.requirement for entry in self._entries(work)])
+        if work.link or work.unlink:
+            self.say("Installing the conda packages")
+            self.conda.fetch(work.link, _trusts_cache(work))
 
     def make_venv(self) -> None:
         path = self.wish.prefix.path
@@ -67,18 +68,18 @@ class ScriptInstaller(Installer):
             raise EnvgenError(f"cannot make a venv:\n{process.tail(result.output)}")
 
     def change_conda(self, work: Work) -> None:
-        self.say("Installing the conda packages")
-        present = {record.name for record in conda_records(self.wish.prefix)}
-        remove = [name for name in (*work.unlink, *work.link) if name in present]
-        self.conda.change(remove, work.link, trust_cache=not set(work.altered) & set(work.link))
+        self.conda.change(work.unlink, work.link, _trusts_cache(work))
 
     def after_conda(self) -> None:
-        self.restart()  # this Python, or a library of it, may just have been replaced
+        raise NewPython
 
     def uninstall(self, names: Sequence[str]) -> None:
-        others = [name for name in names if name != "pip"]  # it is needed to go on
-        if others:
-            self.pip.uninstall(others)
+        # Of two distributions with one name, pip removes one at a time.
+        counts = Counter(
+            each.name for each in distributions(self.wish.prefix) if each.name in names
+        )
+        for done in range(max(counts.values(), default=0)):
+            self.pip.uninstall([name for name, count in counts.items() if count > done])
 
     def install(self, work: Work) -> None:
         wheels = [entry.requirement for entry in self._entries(work) if entry.wheel]

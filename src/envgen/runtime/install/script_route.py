@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from pathlib import Path
 from typing import Callable, Iterator
 
 from ..base.errors import EnvgenError, InputError, UnprovenError
 from ..base.files import file_digest
+from ..base.folder_locks import exclusive
 from ..machine.platform import host_platform
 from ..model.plan import Plan
 from ..model.prefix import LOCK_NAME, Prefix
@@ -28,9 +30,9 @@ def install(
     plan: Plan,
     wheels: Path | None,
     say: _Say,
-    restart: Callable[[], None] | None,
+    may_change_conda: bool,
 ) -> None:
-    """`restart` is None in the process that it started."""
+    """Raises NewPython after a change to conda's packages."""
     _require_this_platform(plan)
     # install.sh checks a conda pack before it has a Python; install.bat cannot.
     if is_pack(folder) and (plan.kind == "venv" or sys.platform == "win32"):
@@ -48,13 +50,17 @@ def install(
         folder,
         lock=_lock_of(plan, folder),
         interpreter=prefix.state().interpreter,  # these scripts have no wish of their own
-        leave_conda_alone=plan.kind == "conda" and not (is_ours and restart),
+        leave_conda_alone=plan.kind == "conda" and not (is_ours and may_change_conda),
     )
-    work = plan_work(wish)
-    if not work.link:  # else it starts again in the Python that is linked
-        require_fitting_python(plan)
-    installer = ScriptInstaller(wish, _wheels(wheels, folder), say, restart or (lambda: None))
-    changed = carry_out(work, wish, installer, say)
+    installer = ScriptInstaller(wish, _wheels(wheels, folder), say)
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError, RuntimeError):  # this user may have no cache, or no home
+            stack.enter_context(exclusive(prefix.path, say))
+        installer.conda.remove_secrets()
+        work = plan_work(wish)
+        if not work.link:  # else it starts again in the Python that is linked
+            require_fitting_python(plan)
+        changed = carry_out(work, wish, installer, say)
     say(f"{'Installed' if changed else 'Nothing to change in'} {prefix.path}")
 
 

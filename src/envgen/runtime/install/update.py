@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Callable, Iterator, Sequence
 
+from ..base.errors import EnvgenError
 from ..base.files import remove_path, write_atomic
 from ..model.plan import Build
+from ..model.prefix import Prefix
 from ..model.state import FINISHING, INSTALLING, Installed, State
 from .finish import finish
 from .foundation import clear, foundation_of
 from .inventory import distributions
-from .planner import Wish, Work
+from .planner import Wish, Work, plan_work
 
 
 class Installer(abc.ABC):
@@ -32,7 +35,7 @@ class Installer(abc.ABC):
 
     @abc.abstractmethod
     def after_conda(self) -> None:
-        """Called once the change of conda's packages is on record. It need not return."""
+        """Called once that change is on record. It may raise, to go on in another process."""
 
     @abc.abstractmethod
     def uninstall(self, names: Sequence[str]) -> None: ...
@@ -55,13 +58,12 @@ def carry_out(work: Work, wish: Wish, installer: Installer, say: Callable[[str],
     for problem in work.repairs:
         say(f"Repairing: {problem}")
     if work.changes_packages:
-        if work.build and not work.link:  # else a conda package may bring the tool
-            from ..building.tools import require_tools
-
-            require_tools(plan.builds, prefix.program_dirs)
-        installer.require_possible(work)
-        _change_foundation(work, wish, installer)
-        _add_pip_side(work, wish, installer)
+        _change_packages(work, wish, installer)
+        # Where two packages share files, taking one out or linking one in can harm the other.
+        if not work.afresh and (work.uninstall or work.unlink or work.link):
+            repair = plan_work(wish)
+            if repair.changes_packages and not repair.afresh:
+                _change_packages(repair, wish, installer)
     else:
         # The state may be an adopted one, and the lock may have changed for another platform.
         state = replace(work.state, exact=True, target=plan.name, lock=plan.lock)
@@ -71,8 +73,18 @@ def carry_out(work: Work, wish: Wish, installer: Installer, say: Callable[[str],
     _keep_lock(wish)
     if work.finish:
         remove_path(prefix.report_file)
-        finish(prefix, wish.folder, plan, say)
+        finish(prefix, wish.folder, plan, say, is_exact=True)
     return work.finish
+
+
+def _change_packages(work: Work, wish: Wish, installer: Installer) -> None:
+    if work.build and not work.link:  # else a conda package may bring the tool
+        from ..building.tools import require_tools
+
+        require_tools(wish.plan.builds, wish.prefix.program_dirs)
+    installer.require_possible(work)
+    _change_foundation(work, wish, installer)
+    _add_pip_side(work, wish, installer)
 
 
 def _change_foundation(work: Work, wish: Wish, installer: Installer) -> None:
@@ -81,14 +93,17 @@ def _change_foundation(work: Work, wish: Wish, installer: Installer) -> None:
     if not wish.leave_conda_alone:
         prefix.claim()
     state = State() if work.afresh else _without(work.state, work.uninstall)
+    base = foundation_of(prefix, plan.platform, plan.kind, plan.python)
     state = replace(
         state,
         stage=INSTALLING,
         exact=True,
         target=plan.name,
         platform=plan.platform,
-        base=foundation_of(prefix, plan.platform, plan.kind, plan.python),
+        base=base,
         interpreter=wish.interpreter,
+        foundation=(base.platform, base.kind, base.python, wish.interpreter or ""),
+        place=base.place,
         python=plan.python,
     )
     prefix.save(state)
@@ -99,7 +114,9 @@ def _change_foundation(work: Work, wish: Wish, installer: Installer) -> None:
     if work.uninstall:
         installer.uninstall(work.uninstall)
     if work.link or work.unlink:
-        installer.change_conda(work)
+        before = _conda_record_times(prefix)
+        with _sound_after_failure(prefix, lambda: _conda_record_times(prefix) == before):
+            installer.change_conda(work)
         _record((), work, wish)
         installer.after_conda()
     elif work.afresh:
@@ -109,7 +126,16 @@ def _change_foundation(work: Work, wish: Wish, installer: Installer) -> None:
 def _add_pip_side(work: Work, wish: Wish, installer: Installer) -> None:
     prefix = wish.prefix
     prefix.set_stage(INSTALLING)
-    installer.install(work)
+    before = set(prefix.site_packages.glob("*"))
+
+    def is_all_on_record() -> bool:
+        recorded = {"__pycache__"}.union(*(each.top_names() for each in distributions(prefix)))
+        return all(
+            path in before or path.name in recorded for path in prefix.site_packages.glob("*")
+        )
+
+    with _sound_after_failure(prefix, is_all_on_record):
+        installer.install(work)
     _record(work.install, work, wish)
     for build in wish.plan.builds:
         if build.name in work.build:
@@ -117,6 +143,21 @@ def _add_pip_side(work: Work, wish: Wish, installer: Installer) -> None:
             prefix.set_stage(INSTALLING)
             installer.install_wheel(build.name, wheel)
             _record([build.name], work, wish)
+
+
+def _conda_record_times(prefix: Prefix) -> dict[Path, int]:
+    return {path: path.stat().st_mtime_ns for path in prefix.path.glob("conda-meta/*.json")}
+
+
+@contextlib.contextmanager
+def _sound_after_failure(prefix: Prefix, left_nothing: Callable[[], bool]) -> Iterator[None]:
+    """A failed download or build is no reason to start afresh, which costs the user files."""
+    try:
+        yield
+    except EnvgenError:
+        if left_nothing():
+            prefix.set_stage(FINISHING)
+        raise
 
 
 def _record(names: Sequence[str], work: Work, wish: Wish) -> None:

@@ -29,7 +29,8 @@ class Installed:
 
     origin: str  # as in the plan
     contents: str  # a digest of its RECORD, which shows whether it has been replaced since
-    folder: Optional[str] = None  # an editable folder's place, or a digest of a copied one
+    folder: Optional[str] = None  # a digest of the local folder that it came from
+    presumed: bool = False  # another installer put it there, so its origin was not checked
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,6 @@ class State:
     exact: bool = False  # it has matched the lock once, so any later difference is drift
     base: Optional[Foundation] = None
     interpreter: Optional[str] = None  # what `--python` named
-    python: Optional[str] = None  # the first release's install.sh empties a venv without this
     installed_at: Optional[float] = None
     pip: Mapping[str, Installed] = field(default_factory=dict)
     from_hooks: Tuple[str, ...] = ()  # the distributions that hooks added or replaced
@@ -49,6 +49,11 @@ class State:
     fixups: Tuple[Fixup, ...] = ()
     fixed: Mapping[str, str] = field(default_factory=dict)  # the sha256 of each fixed-up file
     finished: Optional[str] = None  # a digest of what the last finishing was given
+    # The first release's keys. Without the first three, it would empty the prefix.
+    foundation: Tuple[str, ...] = ()  # platform, kind, Python's version, and `--python`
+    place: str = ""
+    python: Optional[str] = None
+    folders: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def key(self) -> Optional[VariantKey]:
