@@ -17,6 +17,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ["ENVGEN_CACHE_DIR"] = os.environ.get("ENVGEN_TESTS_CACHE", str(TOOLS / "cache"))
 for inherited in ("CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "LD_LIBRARY_PATH", "PIP_FIND_LINKS"):
     os.environ.pop(inherited, None)
+# Where bytecode is not kept, each of the thousands of processes compiles envgen, pip or conda again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # conda and micromamba would trust only the certificates of the prefix that they are installed in.
 if "SSL_CERT_FILE" in os.environ:
     os.environ["CONDA_SSL_VERIFY"] = os.environ["MAMBA_SSL_VERIFY"] = os.environ["SSL_CERT_FILE"]

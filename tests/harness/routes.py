@@ -1,8 +1,7 @@
 """The two ways to install a lock: `envgen create`, and the rendered install script."""
 
-import sys
-
 from harness.tools import TOOLS, need
+from harness.venvs import python_with_pip_at_hand
 
 ROUTES = ("create", "script")
 
@@ -12,7 +11,7 @@ def install(project, route, *flags, installer="micromamba", **options):
     if route == "create":
         return project.envgen("create", "demo", *flags, **options)
     project.envgen("render", "demo")
-    env = {"PYTHON": sys.executable}
+    env = {"PYTHON": python_with_pip_at_hand()}
     if (project.output() / "explicit.txt").exists():
         env |= {
             "MAMBA_EXE": need(installer),
