@@ -17,6 +17,10 @@ def install(request, project):
     return functools.partial(routes.install, project, "script", installer=request.param)
 
 
+# conda takes seconds to start, so it is left out where it has nothing of its own to show.
+without_conda = pytest.mark.parametrize("install", ["create", "micromamba"], indirect=True)
+
+
 @pytest.fixture
 def unique(project):
     """A package's name that the shared caches cannot know."""
@@ -96,6 +100,7 @@ def test_another_file_of_the_same_version_and_build_replaces_the_old(project, in
         assert (project.prefix() / "share/which").read_text() == name
 
 
+@without_conda
 def test_python_itself_changes(project, install):
     mine = []
     for version in ("3.12.8", "3.12.9", "3.11"):
@@ -125,6 +130,7 @@ def test_a_private_channels_password_may_hold_any_character(project, server, ins
     assert not any(part in said for part in ("f1rst", "s3cond", "th1rd"))
 
 
+@without_conda
 def test_an_sdist_on_a_file_index_with_todays_pip(project, install):
     index = Index(project.path / "local index")
     index.add_backend()
@@ -156,6 +162,7 @@ def test_a_broken_python_and_a_failed_download_are_mended(project, server, insta
     mended(f"{unique}=2.0")
 
 
+@without_conda
 def test_a_venv_becomes_a_conda_environment_and_back(project, install):
     for kind in ("venv", "conda", "venv"):
         project.recipe(f"kind: {kind}\npython: {THIS_PYTHON}\npip: {{packages: [cowsay]}}")

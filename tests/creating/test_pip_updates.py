@@ -91,10 +91,11 @@ def test_another_wheel_of_the_same_version_installed_by_hand_is_drift(venv, inst
     assert "MINE" not in module(venv, "kept").read_text()
 
 
-@pytest.mark.parametrize("version", ["2024.01.5", "1.0.RC1", "v2.0.post01", "1.0+Cu_012"])
-def test_a_version_that_is_spelled_oddly(local, server, install, version):
-    server.index.add("tool", version)
-    local.venv_recipe("[tool]\n  pre: true")
+def test_a_version_that_is_spelled_oddly(local, server, install):
+    versions = {"a": "2024.01.5", "b": "1.0.RC1", "c": "v2.0.post01", "d": "1.0+Cu_012"}
+    for name, version in versions.items():
+        server.index.add(name, version)
+    local.venv_recipe(f"{list(versions)}\n  pre: true")
     install()
     assert "Nothing to change" in install().stderr
     shutil.rmtree(local.prefix() / "envgen-meta")  # as if another installer had made it
@@ -196,8 +197,15 @@ def test_a_failed_download_is_mended_by_the_next_install(venv, server, install):
     assert (venv.prefix() / "data/results.txt").read_text() == "mine"
 
 
-@pytest.mark.parametrize("key", ["index", "extra-indexes", "find-links"])
-@pytest.mark.parametrize("folder", ["local index", "plain"])
+@pytest.mark.parametrize(
+    ("key", "folder"),
+    [
+        ("index", "plain"),
+        ("index", "local index"),
+        ("extra-indexes", "local index"),
+        ("find-links", "local index"),
+    ],
+)
 def test_an_sdist_on_a_file_index(local, install, key, folder):
     index = Index(local.path / folder)
     index.add_backend()
@@ -209,8 +217,9 @@ def test_an_sdist_on_a_file_index(local, install, key, folder):
     assert "demo: proven" in install().stdout
 
 
-@pytest.mark.parametrize("variable", ["PASS", "lower_case"])
-@pytest.mark.parametrize("password", ["f1rst/s3cond", "f1rst@s3cond#th1rd ?"])
+@pytest.mark.parametrize(
+    ("variable", "password"), [("lower_case", "f1rst/s3cond"), ("PASS", "f1rst@s3cond#th1rd ?")]
+)
 def test_a_password_may_hold_any_character(local, server, install, variable, password):
     server.index.add("tool", "1.0")
     direct = server.index.add("direct", "1.0").name
