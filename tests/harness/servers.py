@@ -1,6 +1,7 @@
 """A real HTTP server on loopback that serves a channel and an index, and can misbehave."""
 
 import base64
+import dataclasses
 import http.server
 import re
 import ssl
@@ -9,6 +10,14 @@ import time
 from urllib.parse import urlsplit
 
 from harness.packages import Channel, Index
+
+
+@dataclasses.dataclass
+class Fault:
+    pattern: str
+    how: int | str
+    times: int
+    paths: list = dataclasses.field(default_factory=list)  # those that it has answered
 
 
 class Server:
@@ -31,22 +40,29 @@ class Server:
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
 
     def fail(self, pattern, how, times=10**6):
-        """Answer matching paths with a status, or with "stall", "slow", "cut" or "corrupt"."""
-        self._faults.append([pattern, how, times])
+        """Answer matching paths with a status, or with "stall", "slow", "cut" or "corrupt".
+
+        The test fails unless a request meets the fault: a cache may have answered in its place.
+        """
+        self._faults.append(fault := Fault(pattern, how, times))
+        return fault
 
     def heal(self):
-        self._faults.clear()
+        faults, self._faults = self._faults, []
+        idle = [fault for fault in faults if not fault.paths]
+        assert not idle, f"no request met {idle}; there were {self.requests}"
 
     def stop(self):
         self._stopping.set()
         self._http.shutdown()
         self._http.server_close()
+        self.heal()
 
     def _fault(self, path):
         for fault in self._faults:
-            if re.search(fault[0], path) and fault[2]:
-                fault[2] -= 1
-                return fault[1]
+            if re.search(fault.pattern, path) and len(fault.paths) < fault.times:
+                fault.paths.append(path)
+                return fault.how
         return None
 
 

@@ -33,6 +33,7 @@ def assert_fails_cleanly(project, server, words, *command):
         "ENVGEN_HTTP_TIMEOUT": "2" if words == FAULTS["stall"] else "60",
     }
     said = project.envgen(*command, code=1, env=quickly, timeout=120).stderr
+    said = said.replace(server.host, "").replace(str(project.path.parent), "")  # both hold digits
     assert re.search(f"error: .*({words}).*\nhint: ", said, re.S | re.I), said
     assert project.snapshot() == before
     assert len(server.requests) < 150
@@ -58,13 +59,24 @@ def test_a_failing_download(rendered, server, side, fault):
     rendered.envgen("create", side, "--no-validate")
 
 
-@pytest.mark.parametrize("fault", [429, 500])
-def test_a_passing_fault_is_retried(rendered, server, fault):
-    rendered.envgen("cache", "clean")
-    for pattern in (r"python.*\.bz2$", r"\.whl$"):
-        server.fail(pattern, fault, times=1)
-    for side in ("conda", "pip"):
-        rendered.envgen("create", side, "--no-validate")
+@pytest.mark.parametrize("status", [429, 500])
+@pytest.mark.parametrize(
+    ("command", "ending"),
+    [
+        ("lock conda --update", "/noarch/repodata.json"),
+        ("lock pip --update", "/simple/tool/"),
+        ("create conda --no-validate", "/python-3.11.9-0.tar.bz2"),
+        ("create pip --no-validate", "/tool-1.0-py3-none-any.whl"),
+    ],
+)
+def test_a_passing_fault_is_retried(rendered, server, command, ending, status):
+    # The files' addresses stay known, so that the fault meets the download and not a look-up.
+    rendered.envgen("cache", "clean", "pip")
+    server.requests.clear()
+    fault = server.fail(f"{re.escape(ending)}$", status, times=1)
+    rendered.envgen(*command.split())
+    (path,) = fault.paths
+    assert server.requests.count(path) >= 2
 
 
 def test_a_local_file_is_checked_against_its_hash_too(local, server):
@@ -82,5 +94,6 @@ def test_a_slow_but_steady_transfer_outlasts_the_time_limit(local, server):
     padding = random.Random(1).randbytes(500_000).hex()
     server.channel.add("python", "3.11.9", files={"share/large": padding}, license=padding)
     local.recipe("conda: {channels: [channel]}")
-    server.fail(r"noarch/(repodata.json|python.*)$", "slow")
+    for pattern in (r"noarch/repodata\.json$", r"noarch/python.*\.bz2$"):
+        server.fail(pattern, "slow")
     local.envgen("create", "demo", "--no-validate", env={"ENVGEN_HTTP_TIMEOUT": "3"})
