@@ -7,6 +7,8 @@ from harness.servers import Server
 from harness.tools import TOOLS
 from hypothesis import settings
 
+TEST_SECONDS = 900  # enough to download the largest target
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -22,6 +24,17 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # conda and micromamba would trust only the certificates of the prefix that they are installed in.
 if "SSL_CERT_FILE" in os.environ:
     os.environ["CONDA_SSL_VERIFY"] = os.environ["MAMBA_SSL_VERIFY"] = os.environ["SSL_CERT_FILE"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """A test that hangs fails where it waits, and the others still run."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"no end after {TEST_SECONDS} s"))
+    signal.alarm(TEST_SECONDS)
+    try:
+        return (yield)
+    finally:
+        signal.alarm(0)
 
 
 @pytest.fixture

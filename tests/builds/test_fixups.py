@@ -1,9 +1,9 @@
 import os
-import sys
 
 import pytest
 from harness.builds import dynamic_entries
 from harness.tools import need
+from harness.venvs import python_with_pip_at_hand
 
 from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.base.files import file_digest
@@ -76,6 +76,6 @@ def test_the_rendered_scripts_fix_up_a_recipe_that_has_no_builds(project):
         "[markupsafe]", "fixups: [{file: markupsafe/*.so, add-needed: [libdl.so.2]}]"
     )
     project.envgen("render", "demo")
-    project.run(project.output() / "install.sh", "env", env={"PYTHON": sys.executable})
+    project.run(project.output() / "install.sh", "env", env={"PYTHON": python_with_pip_at_hand()})
     (library,) = project.path.glob("env/lib/*/site-packages/markupsafe/*.so")
     assert "libdl.so.2" in dynamic_entries(library, "needed")

@@ -12,6 +12,7 @@ import yaml
 from harness.builds import commit_all, dynamic_entries
 from harness.project import THIS_PYTHON
 from harness.tools import ROOT, TOOLS, need
+from harness.venvs import python_with_pip_at_hand
 from uv import find_uv_bin
 
 from envgen.recipe.load import load_recipe
@@ -97,7 +98,7 @@ def test_its_whole_script_runs_on_this_machine_against_the_stand_in(project, pat
     project.recipe(yaml.safe_dump(recipe))
     project.envgen("render", "demo")
     prefix = project.path / "env"
-    project.run(project.output() / "install.sh", prefix, env={"PYTHON": sys.executable})
+    project.run(project.output() / "install.sh", prefix, env={"PYTHON": python_with_pip_at_hand()})
     report = json.loads((prefix / "envgen-meta" / "report.json").read_text())
     assert {check["name"]: check["status"] for check in report["checks"]}["paddle-add"] == "passed"
     (library,) = prefix.glob("lib/*/site-packages/paddle/base/libpaddle.so")

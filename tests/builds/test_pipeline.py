@@ -3,13 +3,13 @@
 import os
 import shutil
 import signal
-import sys
 
 import pytest
 import yaml
 from harness.builds import PACK, PACK_SCRIPT, commit_all, wait_for
 from harness.packages import source_folder
 from harness.project import THIS_PYTHON
+from harness.venvs import python_with_pip_at_hand
 
 from envgen.runtime.base.files import file_digest
 
@@ -47,7 +47,7 @@ def test_each_kind_of_source_has_its_needs_locked_and_installs_both_ways(demo, s
     demo.envgen("create", "demo")
     assert list(demo.locked()["pip"]) == ["needed"]
     assert installed(demo, "demo.VERSION") == "1.0"
-    fresh = {"ENVGEN_CACHE_DIR": str(demo.path / "empty"), "PYTHON": sys.executable}
+    fresh = {"ENVGEN_CACHE_DIR": str(demo.path / "empty"), "PYTHON": python_with_pip_at_hand()}
     demo.run(demo.output() / "install.sh", "by-script", env=fresh)
     assert installed(demo, "demo.VERSION", demo.path / "by-script") == "1.0"
 
@@ -109,6 +109,7 @@ def test_an_interrupted_build_stops_its_step_and_resumes_at_it(demo, how):
     with demo.start("create", "demo") as interrupted:
         wait_for(lambda: "second" in trace.read_text(), interrupted)
         os.killpg(interrupted.pid, how)
-        interrupted.communicate()
+        interrupted.communicate(timeout=60)
+    assert interrupted.returncode == {signal.SIGKILL: -signal.SIGKILL, signal.SIGINT: 130}[how]
     assert "Resuming demo" in demo.envgen("create", "demo", timeout=120).stderr
     assert trace.read_text().split() == ["first", "second"]

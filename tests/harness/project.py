@@ -1,13 +1,24 @@
 """A user's folder, in which the real command line runs."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
 
 ENVGEN = [sys.executable, "-m", "envgen"]
 THIS_PYTHON = "{}.{}".format(*sys.version_info)
+
+
+class _Group(subprocess.Popen):
+    def __exit__(self, *error):
+        """Popen itself would wait with no limit for what a failed test has left running."""
+        if error[0]:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+        super().__exit__(*error)
 
 
 class Project:
@@ -48,7 +59,7 @@ class Project:
 
     def start(self, *arguments, **options):
         """Start envgen as the leader of its own process group."""
-        return subprocess.Popen(
+        return _Group(
             [*ENVGEN, *map(str, arguments)],
             cwd=self.path,
             env=self.env,

@@ -3,11 +3,17 @@
 import pytest
 from harness.packages import Index, sha256, source_folder, wheel
 from harness.project import THIS_PYTHON
+from harness.venvs import python_with_pip_at_hand
 
 
 def git(project, folder, *arguments):
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.org")
     return project.run("git", *identity, *arguments, cwd=folder).stdout.strip()
+
+
+def install_sh(project):
+    env = {"PYTHON": python_with_pip_at_hand()}
+    project.run(project.output() / "install.sh", "elsewhere", env=env)
 
 
 def test_markers_and_wheel_tags_follow_each_target(local, server):
@@ -127,7 +133,7 @@ def test_urls_files_folders_and_git(local, server):
     assert local.python(everything) == str(local.path / "my edits" / "edited.py")
     assert "requirements-source.txt" in (local.output() / "requirements.txt").read_text()
 
-    local.run(local.output() / "install.sh", "elsewhere")
+    install_sh(local)
     local.run("elsewhere/bin/python", "-c", everything)
 
     (local.path / "copied" / "copied.py").write_text("VERSION = 'edited since'\n")
@@ -170,7 +176,7 @@ def test_an_sdist_is_built_with_its_locked_tools(local, server):
     server.index.add_backend("2.0")
     local.envgen("cache", "clean")
     local.envgen("create", "demo")
-    local.run(local.output() / "install.sh", "elsewhere")
+    install_sh(local)
     for python in (local.prefix() / "bin/python", "elsewhere/bin/python"):
         local.run(python, "-c", "import source; assert source.BUILT_WITH == '1.0'")
 
