@@ -52,13 +52,15 @@ def test_create_resumes_after_a_kill_and_then_uses_the_cache(earcut):
     with earcut.start("create", "demo") as killed:
         wait_for(lambda: "Building project" in log(), killed)
         os.killpg(killed.pid, signal.SIGKILL)
+        first, _ = killed.communicate(timeout=60)
+    assert killed.returncode == -signal.SIGKILL
     assert "numpy" in earcut.locked()["pip"]
     earcut.envgen("run", "demo", "--", "python", "-c", "", code=1)
 
     resumed = earcut.envgen("create", "demo").stderr
     assert "Resuming mapbox-earcut" in resumed
-    assert "Downloading mapbox" not in resumed
-    assert "Installing the build packages" not in resumed
+    for work in ("Downloading mapbox", "Installing the build packages"):
+        assert (work in first, work in resumed) == (True, False), work
 
     finished = log()
     earcut.envgen("remove", "demo")
@@ -68,8 +70,9 @@ def test_create_resumes_after_a_kill_and_then_uses_the_cache(earcut):
     assert earcut.report("demo", "--files")["verdict"] == "proven"
     (library,) = earcut.prefix().glob("lib/*/site-packages/mapbox_earcut*.so")
     assert dynamic_entries(library, "needed").count("libatomic.so.1") == 1
-    for cached in earcut.path.glob("cache/**/mapbox_earcut*.so"):
-        assert "libatomic.so.1" not in dynamic_entries(cached, "needed")
+    cached = list(earcut.path.glob("cache/**/mapbox_earcut*.so"))
+    assert cached
+    assert not any("libatomic.so.1" in dynamic_entries(file, "needed") for file in cached)
 
 
 def test_the_rendered_scripts_do_it_without_envgen(earcut, patchelf):

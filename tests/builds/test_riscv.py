@@ -55,7 +55,9 @@ def test_it_fails_on_a_one_byte_atomic_and_passes_with_the_fixup(project, patche
     recipe = recipe.replace("EARCUT", EARCUT).replace("ROOT", str(riscv.ROOT))
 
     project.recipe(recipe)
-    assert "undefined symbol: __atomic_exchange_1" in project.envgen(*create, code=1).output
+    first = project.envgen(*create, code=1)
+    assert "step 1 of" in first.stderr
+    assert "undefined symbol: __atomic_exchange_1" in first.output
     (failed,) = (
         c for c in project.report("demo", *launcher, code=1)["checks"] if c["status"] == "failed"
     )

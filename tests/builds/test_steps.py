@@ -209,7 +209,8 @@ def test_an_option_without_its_d_is_refused_when_the_recipe_loads(project):
 )
 def test_a_wrong_wheel_is_refused_and_never_cached(bench, command, message):
     assert message in bench.failure(command)
-    assert not list(bench.cache.glob("wheels/*/*"))
+    right = bench.build(PACK)
+    assert list(right.parents[1].glob("*/*.whl")) == [right]
 
 
 def test_a_need_that_is_not_locked_is_named_and_costs_no_second_build(bench):

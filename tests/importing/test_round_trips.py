@@ -1,12 +1,12 @@
 """What envgen and its peers write, imported and locked again, gives the same packages."""
 
 import json
-import sys
 
 import pytest
 from harness.packages import source_folder
 from harness.project import THIS_PYTHON, Project
 from harness.tools import need
+from harness.venvs import python_with_pip_at_hand
 
 from envgen.runtime.base.files import file_digest
 
@@ -119,7 +119,7 @@ def test_a_live_venv_that_pip_filled(isolated, server):
     direct = server.index.add("direct", "3.0")
     url = f"{server.index.url}/direct/{direct.name}"
     source_folder(isolated.path / "app", "app", "0.1")
-    isolated.run(sys.executable, "-m", "venv", ".venv")
+    isolated.run(python_with_pip_at_hand(), "-m", "venv", ".venv")
     install = [".venv/bin/pip", "--isolated", "install", "--no-index"]
     links = [f"--find-links={server.index.folder / name}" for name in ("backend", "lib", "inner")]
     digest = file_digest(direct)  # pip 23.0 records a hash only if it is given one
@@ -135,3 +135,5 @@ def test_a_live_venv_that_pip_filled(isolated, server):
     loose = isolated.envgen("import", "--prefix", ".venv", "--loosen", "-o", "-").stdout
     assert "- lib==1.0\n" in loose and "- inner" not in loose.partition("# Notes")[0]
     assert not (isolated.path / "ran").exists()
+    isolated.run(".venv/bin/python", "-c", "")
+    assert (isolated.path / "ran").exists()

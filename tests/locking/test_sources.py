@@ -15,13 +15,11 @@ def fill(server):
     server.index.add("tool", "1.0")
 
 
-def assert_secret_is_nowhere(project, *results):
-    for name, data in {
-        **project.snapshot(),
-        **project.snapshot(".envgen/demo/conda-meta"),
-        **project.snapshot(".envgen/demo/envgen-meta"),
-    }.items():
-        assert SECRET.encode() not in data, name
+def assert_secret_is_nowhere(project, folders, *results):
+    for folder in folders:
+        files = project.snapshot(folder)
+        assert files, f"{folder} holds nothing to search"
+        assert [name for name, data in files.items() if SECRET.encode() in data] == []
     assert not any(SECRET in result.output for result in results)
 
 
@@ -96,7 +94,8 @@ def test_a_variable_stays_a_reference_and_is_expanded_to_install(project, server
     results.append(project.envgen("pack", "demo", "-o", "envs/demo.tar"))
     server.fail("", 404)
     results.append(project.envgen("lock", "demo", "--update", "-v", code=1))
-    assert_secret_is_nowhere(project, *results)
+    folders = ["envs", ".envgen/demo/conda-meta", ".envgen/demo/envgen-meta"]
+    assert_secret_is_nowhere(project, folders, *results)
 
 
 def test_credentials_in_the_users_settings_reach_no_file(local, server):
@@ -106,10 +105,15 @@ def test_credentials_in_the_users_settings_reach_no_file(local, server):
     site = f"http://user:{SECRET}@{server.host}"
     local.env.update(PIP_INDEX_URL=f"{site}/simple", CONDA_CHANNEL_ALIAS=site)
     local.recipe(BOTH, "both")
+    local.recipe("conda: {channels: [channel]}", "linked")
     local.venv_recipe("[tool]")
-    assert_secret_is_nowhere(
-        local, local.envgen("render", "both", "-v"), local.envgen("create", "demo", "-v")
-    )
+    results = [
+        local.envgen("render", "both", "-v"),
+        local.envgen("create", "demo", "-v"),
+        local.envgen("create", "linked", "-v", "--no-validate"),
+    ]
+    folders = ["envs", ".envgen/demo", ".envgen/linked/conda-meta", "../cache"]
+    assert_secret_is_nowhere(local, folders, *results)
 
 
 def test_netrc(local, server):
@@ -118,7 +122,7 @@ def test_netrc(local, server):
     local.recipe(BOTH)
     assert "credentials" in local.envgen("render", "demo", code=1).stderr
     local.write("../home/.netrc", f"machine 127.0.0.1 login user password {SECRET}\n")
-    assert_secret_is_nowhere(local, local.envgen("render", "demo", "-v"))
+    assert_secret_is_nowhere(local, ["envs", "../cache"], local.envgen("render", "demo", "-v"))
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,7 @@ def test_check_ignores_what_cannot_change_the_lock(locked, server):
         pip: {packages: [Idle, tool]}
         conda: {packages: [loner, app], channels: [channel]}
     """)
+    locked.envgen("cache", "clean")  # or a solve would ask for nothing either
     server.requests.clear()
     locked.envgen("lock", "demo", "--check")
     assert server.requests == []
@@ -102,6 +103,7 @@ def test_check_gives_every_reason_and_writes_nothing(locked, server):
         RECIPE.format(", late", "").replace("idle", "idle>=1")
         + "system: {glibc: 2.17}\nplatforms: [linux-64, win-64]"
     )
+    locked.envgen("cache", "clean")
     server.requests.clear()
     said = locked.envgen("lock", "demo", "--check", code=1).stderr
     for reason in (

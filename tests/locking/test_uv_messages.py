@@ -113,6 +113,7 @@ def test_why_a_fetch_failed(name, fault):
 
 def test_a_port_is_not_taken_for_a_status():
     said = sample("index_500").replace(":8000", ":40401")
+    assert ":40401" in said
     assert uv_messages.read_failure(said).fault is Fault.UNKNOWN
 
 
@@ -144,6 +145,7 @@ def test_output_with_no_error_line_is_shown_whole(said):
 
 def test_a_password_is_hidden():
     said = sample("file_401").replace("http://", "http://user:letmein@")
+    assert "letmein" in said
     assert "letmein" not in repr(uv_messages.read_failure(said))
 
 

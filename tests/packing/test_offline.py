@@ -1,6 +1,15 @@
 """`--offline` and `envgen cache`."""
 
 import json
+import os
+
+
+def age_the_indexes(project):
+    """Recent ones spare the server even without `--offline`."""
+    marks = list(project.path.parent.glob("cache/indexes/fresh/*"))
+    assert marks
+    for mark in marks:
+        os.utime(mark, (0, 0))
 
 
 def test_offline_works_from_the_caches_alone(local, server):
@@ -17,6 +26,7 @@ def test_offline_works_from_the_caches_alone(local, server):
     first = local.snapshot()
     (local.path / "envs").rename(local.path / "first")
     local.envgen("remove", "demo")
+    age_the_indexes(local)
     server.requests.clear()
     local.envgen("render", "conda", "--offline")
     local.envgen("create", "demo", "--offline")
@@ -40,6 +50,17 @@ def test_offline_lists_all_that_is_missing(local, server):
     ):
         assert file in said
     assert not local.prefix().exists()
+    assert server.requests == []
+
+
+def test_checking_a_folder_needs_neither_network_nor_cache(local, server):
+    server.channel.add_stand_in_python()
+    server.index.add("tool", "1.0")
+    local.recipe("conda: {channels: [channel]}\npip: {packages: [tool]}", "conda")
+    local.envgen("render", "conda")
+    local.envgen("cache", "clean")
+    server.requests.clear()
+    local.envgen("render", "conda", "--check")
     assert server.requests == []
 
 

@@ -73,7 +73,9 @@ def test_from_a_wheel_on_another_python_with_the_same_bytes(project, source):
     assert_does_the_main_job(project, envgen)
 
     project.envgen("render", "mindspore-gpu", "pyopencl-cpu", "--out", "here")
-    for name, data in project.snapshot("here").items():
+    here = project.snapshot("here")
+    assert "here/mindspore-gpu/linux-64/envgen_runtime.zip" in here
+    for name, data in here.items():
         assert (project.path / name.replace("here", "envs", 1)).read_bytes() == data, name
 
     # This sdist's metadata can be built with its 2021 setuptools, but not on Python 3.13.

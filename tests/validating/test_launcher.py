@@ -89,7 +89,8 @@ def test_long_answers_from_tasks_that_share_a_pipe(made):
     launcher = """sh -c 'for n in 1 2 3 4; do "$@" & printf noise; done; wait' sh"""
     report = launched(made, launcher, code=1, FAIL_ON="all")
     assert list(by_node(report).values()) == ["failed"] * 4
-    assert all(c["log"].endswith("broken on here") for c in report["checks"] if "log" in c)
+    logs = [check["log"] for check in report["checks"] if check["name"] == "check.py"]
+    assert [log.splitlines()[-1] for log in logs] == ["broken on here"] * 4
 
 
 @pytest.mark.parametrize("launcher", ["true", "echo", """sh -c '"$@"; exit 9' sh"""])
