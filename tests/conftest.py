@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+from harness import quick
 from harness.project import Project
 from harness.servers import Server
 from harness.tools import TOOLS
@@ -24,6 +25,10 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # conda and micromamba would trust only the certificates of the prefix that they are installed in.
 if "SSL_CERT_FILE" in os.environ:
     os.environ["CONDA_SSL_VERIFY"] = os.environ["MAMBA_SSL_VERIFY"] = os.environ["SSL_CERT_FILE"]
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(quick)
 
 
 @pytest.hookimpl(wrapper=True)

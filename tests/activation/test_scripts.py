@@ -155,6 +155,7 @@ def test_every_name_that_a_shell_owns_is_refused_or_works(tmp_path):
         assert {variable: active.get(variable) for variable in accepted} == accepted
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("platform", "text", "cause"),
     [

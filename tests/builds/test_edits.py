@@ -10,6 +10,7 @@ from envgen.runtime.building.edits import apply_edit, apply_patch
 PATCH = "--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-VALUE = 'original'\n+VALUE = 'patched'\n"
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("content", "change", "expected"),
     [
@@ -26,6 +27,7 @@ def test_an_edit_is_literal_and_leaves_the_other_bytes_alone(tmp_path, content, 
     assert (file.read_bytes(), file.stat().st_mode & 0o777) == (expected, 0o755)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("change", "message"),
     [

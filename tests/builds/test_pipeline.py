@@ -70,6 +70,7 @@ def test_a_change_to_the_source_a_patch_an_edit_or_a_step_makes_the_lock_stale(d
     demo.envgen("lock", "demo", "--check")
 
 
+@pytest.mark.quick
 def test_a_new_edit_reaches_an_existing_environment(demo):
     for text in ("first", "second"):
         write_recipe(demo, edits=[{"file": "demo.py", "anchor": "1.0", "replace": text}])

@@ -30,6 +30,7 @@ def make_tar(path, *members):
 FILE, SYMLINK, HARDLINK = tarfile.REGTYPE, tarfile.SYMTYPE, tarfile.LNKTYPE
 
 
+@pytest.mark.quick
 def test_unpacking_drops_the_top_folder_and_keeps_links_times_and_the_executable_bit(tmp_path):
     members = [("p/configure", FILE, "x"), ("p/a/soft", SYMLINK, "../configure")]
     unpack(
@@ -42,6 +43,7 @@ def test_unpacking_drops_the_top_folder_and_keeps_links_times_and_the_executable
     assert (tmp_path / "out/hard").read_text() == "x"
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "members",
     [
@@ -65,6 +67,7 @@ def test_an_archive_cannot_reach_outside_its_folder(tmp_path, members):
     assert sorted(os.listdir(tmp_path)) == ["p.tgz", "precious"]
 
 
+@pytest.mark.quick
 def test_a_zip_cannot_reach_outside_either(tmp_path):
     with zipfile.ZipFile(tmp_path / "p.zip", "w") as archive:
         archive.writestr("../escaped", "x")
@@ -73,6 +76,7 @@ def test_a_zip_cannot_reach_outside_either(tmp_path):
     assert os.listdir(tmp_path) == ["p.zip"]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("kept", [0, 20, 3000])
 def test_a_cut_archive_is_an_error(tmp_path, kept):
     archive = make_tar(tmp_path / "p.tgz", ("p/big", FILE, " ".join(map(str, range(9000)))))
@@ -81,6 +85,7 @@ def test_a_cut_archive_is_an_error(tmp_path, kept):
         unpack(archive, tmp_path / "out")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("kind", ["zip", "gztar", "bztar", "xztar"])
 def test_an_archive_is_downloaded_once_and_checked(bench, kind):
     archive = bench.path / shutil.make_archive(bench.path / "demo", kind, bench.path, "src")
@@ -97,6 +102,7 @@ def test_a_packed_source_needs_no_download(bench):
     assert bench.build(PACK, source=source).is_file()
 
 
+@pytest.mark.quick
 def test_a_folder_digest_follows_the_source_and_ignores_what_tools_leave(bench):
     before = tree_digest(bench.source)
     for name in (".git/HEAD", "a/__pycache__/x.pyc", "envs/t/envgen.lock", "v/pyvenv.cfg"):

@@ -34,6 +34,7 @@ def cmake_source(bench):
     )
 
 
+@pytest.mark.quick
 def test_values_reach_the_steps_as_variables_and_stay_text(bench, monkeypatch):
     monkeypatch.setenv("ENVGEN_JOBS", "7")
     prefix = bench.path / 'it\'s $(touch ran) "here"'
@@ -51,6 +52,7 @@ def test_a_failed_line_ends_a_step_of_several_lines(bench):
     assert bench.trace() == []
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("files", "jobs"),
     [
@@ -137,6 +139,7 @@ def test_other_kinds_of_failure_are_found(bench, command, shown):
     assert shown in bench.failure(f"set +e; {command}")
 
 
+@pytest.mark.quick
 def test_secrets_reach_neither_the_log_nor_the_error(bench, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", "s3cret-s3cret")
     message = bench.failure('echo "error: $DEPLOY_TOKEN"; false')
@@ -197,6 +200,7 @@ def test_an_option_without_its_d_is_refused_when_the_recipe_loads(project):
         load_recipe(recipe)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -213,6 +217,7 @@ def test_a_wrong_wheel_is_refused_and_never_cached(bench, command, message):
     assert list(right.parents[1].glob("*/*.whl")) == [right]
 
 
+@pytest.mark.quick
 def test_a_need_that_is_not_locked_is_named_and_costs_no_second_build(bench):
     steps, env = ('echo ran >>"$TRACE"', PACK), {"NEEDS": "Opt_Einsum>=3,six; extra == 'x'"}
     message = bench.failure(*steps, env=env)

@@ -7,6 +7,7 @@ import pty
 import re
 import subprocess
 
+import pytest
 import yaml
 from harness.project import ENVGEN
 
@@ -14,11 +15,13 @@ import envgen
 from envgen.cli.main import COMMANDS
 
 
+@pytest.mark.quick
 def test_version_and_a_help_for_every_command(project):
     assert project.envgen("--version").stdout == f"envgen {envgen.__version__}\n"
     assert re.findall(r"^  ([a-z]+)  ", project.envgen("--help").stdout, re.M) == list(COMMANDS)
 
 
+@pytest.mark.quick
 def test_list_as_a_table_and_as_a_ci_matrix(project):
     project.recipe("description: Mine\nplatforms: [linux-64, win-64]")
     assert re.search(r"pyopencl-cpu +linux-64 +bundled", project.envgen("list").stdout)

@@ -16,6 +16,7 @@ def venv(local, server):
     return local
 
 
+@pytest.mark.quick
 def test_a_matching_environment_is_left_alone_until_anything_changes(venv, server):
     server.requests.clear()
     for flags in ([], ["--no-validate"], ["--no-validate"]):
@@ -32,6 +33,7 @@ def test_a_matching_environment_is_left_alone_until_anything_changes(venv, serve
     assert venv.envgen("run", "demo", "--", "printenv", "MODE").stdout == "fast\n"
 
 
+@pytest.mark.quick
 def test_validate_runs_the_recipes_present_checks(venv):
     venv.venv_recipe("[kept, moved==1.0, dropped]", "smoke: [{import: [absent]}]")
     assert venv.report(code=1)["checks"][-1]["name"] == "import absent"
@@ -54,6 +56,7 @@ def test_a_dry_run_changes_nothing(project):
     assert [path.name for path in project.path.iterdir()] == ["recipes"]
 
 
+@pytest.mark.quick
 def test_a_folder_that_envgen_did_not_make_is_refused(venv):
     precious = venv.write("work/thesis.txt", "mine")
     for command in ("create", "remove"):

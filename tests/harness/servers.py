@@ -88,6 +88,10 @@ def _handler(server):
 
         do_HEAD = do_GET
 
+        def do_CONNECT(self):
+            server.requests.append(self.path)
+            self.answer(403)
+
         def answer(self, status, data=b"", fault=None, suffix=""):
             self.send_response(status)
             self.send_header(

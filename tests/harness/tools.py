@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.quick import forbid
+
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"  # scripts/test fills it
 _PATH = os.pathsep.join(
@@ -20,6 +22,7 @@ _PATH = os.pathsep.join(
 
 def missing(what):
     """Skip the test, or fail it under `.ci/run`, which installs everything."""
+    forbid(what)
     if os.environ.get("ENVGEN_TESTS_NEED_ALL_TOOLS"):
         pytest.fail(f"{what} is missing")
     pytest.skip(f"{what} is missing")
@@ -27,10 +30,12 @@ def missing(what):
 
 def need(program):
     """The program's full path."""
+    forbid(program)
     return shutil.which(program, path=_PATH) or missing(program)
 
 
 def corpus():
+    forbid("the public sample files")
     folder = ROOT.parent / "shared" / "corpus"
     if not folder.is_dir():
         pytest.skip("the public sample files in ../shared/corpus are absent")

@@ -8,6 +8,7 @@ ENVIRONMENT = (
 )
 
 
+@pytest.mark.quick
 def test_the_recipe_is_written_and_the_report_goes_to_stderr(project):
     project.write("ci/environment.yml", ENVIRONMENT)
     done = project.envgen("import", "ci/environment.yml")
@@ -20,6 +21,7 @@ def test_the_recipe_is_written_and_the_report_goes_to_stderr(project):
     assert spec.location == str(project.path / "app")
 
 
+@pytest.mark.quick
 def test_standard_input_to_standard_output(project):
     done = project.envgen("import", "-", "-o", "-", input="pip install six\nls\n")
     assert "    - six\n" in done.stdout and "<stdin>:2: ls" in done.stderr

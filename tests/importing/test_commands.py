@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.quick
+
 
 def entries(values):
     return ["${prefix}".join(value.pieces) for value in values]

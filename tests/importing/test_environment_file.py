@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.quick
+
 
 def test_a_typical_file_gives_a_short_recipe(imported):
     result = imported("""

@@ -1,6 +1,8 @@
 import pytest
 from harness.importing import SHA_A
 
+pytestmark = pytest.mark.quick
+
 
 def environment(conda="", pip="", rest=""):
     pip_lines = "".join(f"  - {spec}\n" for spec in pip.split())

@@ -8,6 +8,8 @@ from harness.importing import INDEX_FILES, MD5, SHA_A, import_path
 from envgen.runtime.base.errors import InputError
 from envgen.support.text import MAX_FILE_BYTES
 
+pytestmark = pytest.mark.quick
+
 SAMPLES = {
     "environment.yml": "# café\nchannels:\n  - conda-forge\ndependencies:\n  - six=1.20\n",
     "requirements.txt": f"# café\nsix==1.20 \\\n  --hash=sha256:{SHA_A}\n",

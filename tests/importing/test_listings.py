@@ -2,6 +2,8 @@ import pytest
 from harness.importing import MD5, SHA_A
 from rattler import Channel
 
+pytestmark = pytest.mark.quick
+
 TABLE = """
     (lab) C:\\Users\\me> conda list
     # packages in environment at C:\\Users\\me\\envs\\lab:

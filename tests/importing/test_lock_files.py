@@ -1,5 +1,8 @@
+import pytest
 import yaml
 from harness.importing import INDEX_FILES, MD5, SHA_A, SHA_B
+
+pytestmark = pytest.mark.quick
 
 COMMIT = "f" * 40
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.quick
+
 
 def test_conda_versions_with_letters(imported):
     result = imported("dependencies: [openssl=1.1.1w, jpeg=9e, sysroot_linux-64=2.34x]")

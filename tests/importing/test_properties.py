@@ -126,6 +126,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.quick
 def test_the_seeds_reach_every_reader(folder):
     from envgen.importing.formats import READERS
 
@@ -139,11 +140,13 @@ def test_damaged_files(folder, name, data, loosen):
     attempt(folder, data.draw(mutated(SEEDS[name])).encode(), loosen)
 
 
+@pytest.mark.quick
 @given(st.binary(max_size=60) | st.text(max_size=60).map(str.encode))
 def test_noise(folder, data):
     attempt(folder, data)
 
 
+@pytest.mark.quick
 @given(st.text(max_size=20).filter(str.isprintable) | st.text("$`~%{}:;#\\\"' A", max_size=8))
 def test_a_quoted_value_arrives_exactly(folder, value):
     quoted = "'" + value.replace("'", "'\\''") + "'"

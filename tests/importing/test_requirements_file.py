@@ -3,6 +3,8 @@ from harness.importing import SHA_A, SHA_B
 
 from envgen.importing.source import MAX_INCLUDE_DEPTH
 
+pytestmark = pytest.mark.quick
+
 
 def test_every_kind_of_line(imported, tmp_path):
     (tmp_path / "app").mkdir()

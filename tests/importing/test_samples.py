@@ -7,6 +7,7 @@ from harness.native import statuses
 COMMIT = "4e" * 20
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("typed", "meaning"),
     [
@@ -27,6 +28,7 @@ def test_a_conda_spec_of_an_environment_file(imported, typed, meaning):
     assert (result.conda(), result.report) == ([meaning], "")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("layout", ["{}", "dependencies:\n  - pip:\n      - {}"])
 @pytest.mark.parametrize(
     ("typed", "meaning"),
@@ -51,6 +53,7 @@ def test_a_pip_line_in_either_file(imported, layout, typed, meaning):
     assert imported(layout.format(typed)).pip() == [meaning]
 
 
+@pytest.mark.quick
 def test_one_package_under_two_markers_stays_two_lines(imported):
     result = imported("tide==1; python_version=='3.11'\ntide==2; python_version!='3.11'\n")
     assert result.pip() == [
@@ -59,12 +62,14 @@ def test_one_package_under_two_markers_stays_two_lines(imported):
     ]
 
 
+@pytest.mark.quick
 def test_a_folder_that_is_not_here_is_kept_with_a_note(imported):
     result = imported("six\n-e ./vendor/tide\n")
     assert result.pip() == ["six", "-e ../vendor/tide"]
     assert "input:2: -e ./vendor/tide: kept, but the path does not exist here" in result.report
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -76,6 +81,7 @@ def test_what_pip_refuses_too(refusal, line, cause):
     assert f"input:3: {cause}" in refusal(f"dependencies:\n- pip:\n  - {line}\n")
 
 
+@pytest.mark.quick
 def test_several_index_options_on_one_line(imported):
     pip = imported("""
         dependencies:
@@ -89,6 +95,7 @@ def test_several_index_options_on_one_line(imported):
     assert pip.find_links == ("https://example.org/wheels/tide-1.2+cu117.html",)
 
 
+@pytest.mark.quick
 def test_selectors_that_name_a_machine(imported):
     result = imported("""
         platforms: [linux-64, linux-aarch64, osx-64, osx-arm64]
@@ -104,6 +111,7 @@ def test_selectors_that_name_a_machine(imported):
     }
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("text", "exact"),
     [
@@ -192,6 +200,7 @@ FROM_A_URL = f"""\
 """
 
 
+@pytest.mark.quick
 def test_a_whole_conda_lock_exactly_and_loosened(imported):
     exact, loose = (imported(CONDA_LOCK + FROM_A_URL, loosen=flag) for flag in (False, True))
     by_url = f"tide @ {INDEX_FILES}/tide-1.0-py3-none-any.whl --hash=sha256:{SHA_B}"
@@ -210,6 +219,7 @@ def test_a_whole_conda_lock_exactly_and_loosened(imported):
     assert loose.pip() == ["python-dateutil==2.9.0.post0", by_url]
 
 
+@pytest.mark.quick
 def test_an_environment_file_goes_on_to_a_lock(local, server):
     server.channel.add_stand_in_python()
     for version in ("1.0", "1.5", "2.0"):

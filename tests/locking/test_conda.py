@@ -57,6 +57,7 @@ def test_a_missing_virtual_package_names_its_key(lock, framework):
     assert "`system.cuda` is unset" in lock("['deep * cuda*']", code=1).stderr
 
 
+@pytest.mark.quick
 def test_several_platforms_each_with_its_own_oldest_machine(lock, local, server):
     for subdir, fact in (("linux-64", "__glibc"), ("osx-arm64", "__osx"), ("win-64", "__win")):
         server.channel.add("lib", "1.0", [fact], subdir=subdir)
@@ -105,6 +106,7 @@ def test_an_index_without_sha256_still_gives_one(lock, local, server):
     assert local.locked()["conda"]["lib"]["sha256"] == sha256(path.read_bytes())
 
 
+@pytest.mark.quick
 def test_a_conflict_shows_only_the_lines_that_cause_it(lock, server):
     for name, depends in (("left", ["base 1"]), ("right", ["base 2"]), ("bystander", [])):
         server.channel.add(name, "1", depends)

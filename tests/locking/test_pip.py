@@ -16,6 +16,7 @@ def install_sh(project):
     project.run(project.output() / "install.sh", "elsewhere", env=env)
 
 
+@pytest.mark.quick
 def test_markers_and_wheel_tags_follow_each_target(local, server):
     for name in ("everywhere", "windows-only", "old-python"):
         server.index.add(name, "1.0")

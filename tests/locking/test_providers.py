@@ -17,6 +17,7 @@ def lock(local, server):
     return run
 
 
+@pytest.mark.quick
 def test_conda_satisfies_a_requirement_under_another_name(lock, local, server):
     server.channel.add_python_package("pyflame", "2.0", pypi="flame")
     server.index.add("flame", "3.0", ["vendor-blas"])
@@ -65,6 +66,7 @@ def test_conda_is_solved_again_under_pips_bound(lock, local, server, wanted):
     assert "arrays" not in local.versions("pip")
 
 
+@pytest.mark.quick
 def test_a_true_conflict_names_both_sides(lock, local, server):
     for version in ("1.26", "2.0"):
         server.channel.add_python_package("arrays", version)

@@ -2,9 +2,12 @@
 
 from hashlib import md5
 
+import pytest
 from harness.packages import sha256
 
 from envgen.locking.resolved import File, FromArchive, FromFolder, FromGit, FromIndex, read_pylock
+
+pytestmark = pytest.mark.quick
 
 PYLOCK = """
 [[packages]]

@@ -98,6 +98,7 @@ def test_a_variable_stays_a_reference_and_is_expanded_to_install(project, server
     assert_secret_is_nowhere(project, folders, *results)
 
 
+@pytest.mark.quick
 def test_credentials_in_the_users_settings_reach_no_file(local, server):
     server.index.add("tool", "1.0")
     fill(server)

@@ -49,6 +49,7 @@ def locked(local, server):
     return local
 
 
+@pytest.mark.quick
 def test_an_edit_moves_nothing_else(locked):
     locked.recipe(RECIPE.format(", late", ", tardy"))
     table = locked.envgen("lock", "demo", "--refresh").stdout
@@ -170,6 +171,7 @@ def test_diff_in_three_forms(locked):
     ]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "recipe", sorted(bundled.RECIPES.glob("*.yaml")), ids=lambda path: path.stem
 )
@@ -182,6 +184,7 @@ def test_each_bundled_lock_is_current_and_reads_back_to_the_same_bytes(project, 
 _JSON = strategies.sampled_from([None, 3, True, "", "x y", "a\nb", [], [1], [{}], {}, {"a": []}])
 
 
+@pytest.mark.quick
 @given(data=strategies.data())
 def test_no_value_in_a_lock_gives_a_traceback(tmp_path_factory, data):
     document = json.loads((bundled.RECIPES / "mindspore-gpu.lock").read_text())

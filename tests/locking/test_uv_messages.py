@@ -8,6 +8,8 @@ from envgen.sources import uv_messages
 from envgen.sources.faults import Fault
 from envgen.sources.uv_messages import Bound, Download, Kind, Release
 
+pytestmark = pytest.mark.quick
+
 SAMPLES = Path(__file__).with_name("uv_samples")
 FAILURES = {
     "bounds": Kind.NO_SOLUTION,

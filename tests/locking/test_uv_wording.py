@@ -231,5 +231,6 @@ def test_the_real_uv_reads_as_its_sample_does(name, server, tmp_path, monkeypatc
     assert reading(said) == reading(sample.read_text("utf-8")), said
 
 
+@pytest.mark.quick
 def test_every_sample_has_a_scenario():
     assert {sample.stem for sample in SAMPLES.iterdir()} == set(SCENARIOS)

@@ -12,6 +12,7 @@ from envgen.proving.suspects import Suspect
 from envgen.recipe.load import parse_recipe
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("version", "numbers"),
     [
@@ -33,6 +34,7 @@ def test_the_leading_numbers(version, numbers):
     assert release(version) == numbers
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("older", "newer"),
     [
@@ -57,12 +59,14 @@ def test_which_is_newer(older, newer):
 VERSION_LIKE = strategies.text("019._-+!aw *٣²", max_size=8)
 
 
+@pytest.mark.quick
 @given(VERSION_LIKE, VERSION_LIKE)
 def test_any_two_texts_can_be_read_and_compared(one, other):
     assert all(number >= 0 for number in release(one))
     assert not (is_newer(one, other) and is_newer(other, one))
 
 
+@pytest.mark.quick
 def test_the_minor_version_of_a_pre_release():
     assert minor_version("3.15.0a7") == "3.15"
 
@@ -72,6 +76,7 @@ def conda(version):
     return CondaPackage(name="lib", version=version, build="0", **place)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("good", "bad", "lines"),
     [
@@ -87,6 +92,7 @@ def test_the_lines_that_hold_a_package_back(tmp_path, good, bad, lines):
     assert list(Suspect("conda", "lib", conda(good), conda(bad)).limits(variant)) == lines
 
 
+@pytest.mark.quick
 def test_a_package_from_a_url_gets_no_upper_bound(tmp_path):
     (variant,) = parse_recipe("{}", tmp_path / "demo.yaml").variants.values()
     good, bad = (PipPackage(name="lib", version=v, url=f"https://example.org/{v}") for v in "12")

@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 
 def age_the_indexes(project):
     """Recent ones spare the server even without `--offline`."""
@@ -33,6 +35,7 @@ def test_offline_works_from_the_caches_alone(local, server):
     assert (local.snapshot(), server.requests) == (first, [])
 
 
+@pytest.mark.quick
 def test_offline_lists_all_that_is_missing(local, server):
     server.channel.add_stand_in_python()
     for name in ("one", "two"):

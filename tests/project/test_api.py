@@ -31,6 +31,7 @@ def test_it_works_inside_an_event_loop_as_in_a_notebook(project, monkeypatch):
     assert asyncio.run(cell()).is_file()
 
 
+@pytest.mark.quick
 def test_errors_carry_the_commands_exit_code():
     with pytest.raises(envgen.EnvgenError) as caught:
         envgen.load("no-such-target")

@@ -80,6 +80,7 @@ def test_examples(project, page):
             project.run("sh", "-e", "-c", text)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -92,6 +93,7 @@ def test_links_lead_somewhere(page):
             ]
 
 
+@pytest.mark.quick
 def test_every_command_is_in_the_manual():
     manual = (ROOT / "docs" / "commands.md").read_text().partition("## Shared flags")[0]
     assert re.findall(r"^\| `([a-z]+)", manual, re.M) == list(COMMANDS)

@@ -10,6 +10,8 @@ from harness.tools import ROOT
 
 from envgen.runtime.checks.frameworks import FRAMEWORKS
 
+pytestmark = pytest.mark.quick
+
 PACKAGE = ROOT / "src" / "envgen"
 
 

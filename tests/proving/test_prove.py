@@ -114,6 +114,7 @@ def test_numpy_alone_is_blamed_for_pyopencl_2022_and_the_printed_constraint_is_p
     assert "demo: proven" in project.envgen("create", "demo", "--locked").stdout
 
 
+@pytest.mark.quick
 @given(
     strategies.integers(1, 40).flatmap(
         lambda n: strategies.tuples(

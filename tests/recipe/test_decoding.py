@@ -9,6 +9,8 @@ from envgen.recipe.load import load_recipe
 from envgen.runtime.base.errors import InputError
 from envgen.support.text import decode
 
+pytestmark = pytest.mark.quick
+
 FILE = Path("notes.txt")
 
 

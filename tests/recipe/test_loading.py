@@ -8,6 +8,8 @@ from envgen.runtime.base.errors import InputError
 from envgen.runtime.model.key import VariantKey
 from envgen.support import bundled
 
+pytestmark = pytest.mark.quick
+
 
 def test_an_empty_recipe_is_python_from_conda_forge_on_linux(load):
     recipe = load("")

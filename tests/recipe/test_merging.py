@@ -3,6 +3,8 @@ import pytest
 from envgen.recipe.load import MAX_EXTENDS_DEPTH
 from envgen.runtime.model.key import VariantKey
 
+pytestmark = pytest.mark.quick
+
 BASE = """
     platforms: [linux-64, win-64]
     conda: {channels: [conda-forge], packages: [numpy=1, zlib]}

@@ -14,6 +14,8 @@ from envgen.runtime.base.errors import InputError
 from envgen.runtime.model.key import VariantKey
 from envgen.support import yamltree
 
+pytestmark = pytest.mark.quick
+
 TEXT = "description: café\npython: 3.10\nconda:\n  packages:\n    - six\npip:\nsmoke:\n"
 
 

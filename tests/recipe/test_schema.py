@@ -10,6 +10,8 @@ from envgen.recipe.load import parse_recipe
 from envgen.recipe.schema import json_schema
 from envgen.runtime.base.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 PUBLISHED = json.loads((ROOT / "docs" / "recipe.schema.json").read_text())
 MANUAL = (ROOT / "docs" / "recipes.md").read_text()
 

@@ -66,6 +66,7 @@ def test_the_layout_and_each_format(rendered):
     assert "1.10" in {package["version"] for package in packages}
 
 
+@pytest.mark.quick
 def test_the_same_bytes_from_another_folder_locale_time_zone_and_cache(rendered, tmp_path):
     first = rendered.snapshot()
     times = [path.stat().st_mtime_ns for path in rendered.output().iterdir()]
@@ -92,6 +93,7 @@ def test_the_same_bytes_from_another_folder_locale_time_zone_and_cache(rendered,
         assert str(tmp_path).encode() not in data, name
 
 
+@pytest.mark.quick
 def test_check_names_each_file_with_no_network_and_no_write(rendered, server):
     server.requests.clear()
     rendered.envgen("render", "demo", "--check")
@@ -207,6 +209,7 @@ def test_a_bad_template_names_its_line_and_changes_nothing(rendered, template, c
     assert rendered.snapshot() == before
 
 
+@pytest.mark.quick
 @given(strategies.text())
 def test_quoted_text_reads_back_exactly(text):
     assert yaml.safe_load(quoted(text)) == text

@@ -15,6 +15,7 @@ def rendered(local):
     return local
 
 
+@pytest.mark.quick
 def test_every_platform_has_the_same_bytes_and_no_time(rendered):
     archives = list(rendered.path.glob("envs/demo/*/envgen_runtime.zip"))
     assert (len(archives), len({path.read_bytes() for path in archives})) == (3, 1)

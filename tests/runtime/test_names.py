@@ -1,10 +1,13 @@
 """The runtime has no `packaging`, so its own reading of versions is held to that library's."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
 from envgen.runtime.base.names import same_version
+
+pytestmark = pytest.mark.quick
 
 
 def part(*pieces):

@@ -13,6 +13,8 @@ from envgen.runtime.model.plan import CondaEntry, Fixup, PipEntry, Plan
 from envgen.runtime.model.prefix import Prefix
 from envgen.runtime.model.state import FINISHING, INSTALLING, READY, Installed, State
 
+pytestmark = pytest.mark.quick
+
 PYTHON, LIB = CondaEntry("3.12.1", "0", "p"), CondaEntry("1.0", "0", "l")
 TOOL = PipEntry("tool", "1.0", None, True, "", (), origin="t")
 PLAN = Plan("demo", "linux-64", "conda", "3.12.1", "lock", (), {}, *[()] * 7)

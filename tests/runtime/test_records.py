@@ -9,6 +9,8 @@ from envgen.runtime.model.host import Gpu, Host, Nvidia
 from envgen.runtime.model.prefix import Prefix
 from envgen.runtime.model.state import Foundation, Installed, State
 
+pytestmark = pytest.mark.quick
+
 
 def test_a_nested_value_comes_back_equal():
     state = State(

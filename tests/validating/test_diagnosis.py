@@ -11,6 +11,8 @@ from envgen.runtime.diagnosis.matching import blames_host, diagnose, signatures
 from envgen.runtime.model.host import Gpu, Host, Nvidia, OpenclDriver
 from envgen.runtime.model.plan import RecipeFacts
 
+pytestmark = pytest.mark.quick
+
 # Model-labelled: each error line with the id that it must get.
 _TABLE = Path(__file__).with_name("failure_lines.tsv").read_text("utf-8")
 LINES = [tuple(line.split("\t")) for line in _TABLE.splitlines()]

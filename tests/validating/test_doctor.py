@@ -95,6 +95,7 @@ def levels(project, recipe, host, conda=(), pip=()):
     return {finding.subject: finding for finding in examine(variant, lock, host)}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("toolkit", "driver", "cuda", "capability", "expected"),
     [
@@ -113,6 +114,7 @@ def test_toolkit_against_driver_and_gpu(project, toolkit, driver, cuda, capabili
     assert (found["driver"].level, found["gpu"].level) == expected
 
 
+@pytest.mark.quick
 def test_a_wheel_needs_the_oldest_glibc_of_its_tags(project):
     both = "a-1-cp312-cp312-manylinux2014_x86_64.manylinux_2_28_x86_64.whl"
     newer = "b-1-cp312-cp312-manylinux_2_34_x86_64.whl"
@@ -123,6 +125,7 @@ def test_a_wheel_needs_the_oldest_glibc_of_its_tags(project):
     )
 
 
+@pytest.mark.quick
 def test_build_tools(project):
     recipe = "builds: [{name: a, source: {pypi: a==1}, tools: [%s]}]"
     assert "no-such-tool" in str(levels(project, recipe % "sh, no-such-tool", None)["tools"])

@@ -1,5 +1,6 @@
 """Locking Windows wheels from another host, and what is rendered from the lock."""
 
+import pytest
 from harness.packages import sha256, wheel
 
 WINDOWS = "kind: venv\nplatforms: [win-64]\npython: '3.10'\n"
@@ -34,6 +35,7 @@ def test_local_wheels_are_locked_by_hash(isolated, server):
     isolated.envgen("lock", "demo", "--check", code=1)
 
 
+@pytest.mark.quick
 def test_line_ends_and_encodings(project):
     project.recipe(WINDOWS + "env: {GREETING: héllo}")
     project.envgen("render", "demo")
