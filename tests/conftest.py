@@ -32,6 +32,18 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers(config):
+    """One more than the cores, since many tests wait for a download, a retry or a time limit."""
+    return (yield) + (config.getoption("markexpr") != "quick")
+
+
+def pytest_collection_modifyitems(items):
+    """The long files first and the quick ones last, so that all workers end together."""
+    slow = {item.path for item in items if not item.get_closest_marker("quick")}
+    items.sort(key=lambda item: (not item.get_closest_marker("long"), item.path not in slow))
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     """A test that hangs fails where it waits, and the others still run."""
     signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"no end after {TEST_SECONDS} s"))

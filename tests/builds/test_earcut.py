@@ -12,6 +12,8 @@ from harness.earcut import EARCUT, TRIANGULATE
 from harness.project import THIS_PYTHON
 from harness.tools import need
 
+pytestmark = pytest.mark.long
+
 PATCH = """\
 --- a/src/main.cpp
 +++ b/src/main.cpp

@@ -2,9 +2,12 @@
 
 import shlex
 
+import pytest
 from harness import riscv
 from harness.earcut import EARCUT, TRIANGULATE
 from harness.tools import need
+
+pytestmark = pytest.mark.long
 
 CROSS_BUILD = """
     kind: venv

@@ -9,6 +9,8 @@ from harness.drift import drift, inode, module, uv_pip
 from harness.packages import Channel, Index, wheel
 from harness.project import THIS_PYTHON
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(params=["create", "micromamba", "conda"])
 def install(request, project):
@@ -33,6 +35,7 @@ def recipe(project, packages, more="python: 3.12", channel="../channel"):
     )
 
 
+@without_conda
 def test_link_scripts_drift_and_repair(project, install, unique):
     channel = Channel(project.path / "channel")
     channel.add_python_package(unique, "1.0")

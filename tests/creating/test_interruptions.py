@@ -12,6 +12,8 @@ from harness.tools import missing, need
 
 from envgen.locking.file import read_lock
 
+pytestmark = pytest.mark.long
+
 RECIPE = (
     "python: 3.12\nconda: {{packages: [{}]}}\npip: "
     "{{packages: [cowsay=={}]}}\nsmoke: [{{import: [cowsay]}}]\n"

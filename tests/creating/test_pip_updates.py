@@ -10,6 +10,8 @@ from harness.drift import drift, inode, module, uv_pip
 from harness.packages import Index, source_folder, wheel
 from uv import find_uv_bin
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def venv(local, server, install):

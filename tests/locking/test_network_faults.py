@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.long
+
 FAULTS = {
     401: "401",
     404: "404|not found|could not find",

@@ -10,6 +10,8 @@ from harness.project import ENVGEN
 from harness.tools import missing, need
 from harness.wine import Wine, windows_path
 
+pytestmark = pytest.mark.long
+
 
 def unpack(project, name="demo.tar"):
     folder = project.path.parent / "far away"
@@ -155,7 +157,8 @@ def test_a_windows_conda_pack_installs_and_updates_under_wine(project):
         project.envgen("pack", "demo", "--platform", "win-64", "-o", "demo.tar")
         folder = unpack(project).rename(project.path / f"pack{number}")
         shutil.copy(wine.python().with_name("ucrtbase.dll"), folder)  # a part of Windows itself
-        done = wine.batch(project, folder / "install.bat", prefix, "--files", env=env)
+        flags = ["--files"] if number else []  # the second round hashes the first one's files too
+        done = wine.batch(project, folder / "install.bat", prefix, *flags, env=env)
         assert "demo: proven" in done.stdout
     assert not (prefix / "python310.dll").exists()
     (wheel,) = folder.glob("packages/pip/six-*")

@@ -10,6 +10,8 @@ from harness.project import Project
 from harness.tools import ROOT, TOOLS
 from uv import find_uv_bin
 
+pytestmark = pytest.mark.long
+
 UV = {"UV_CACHE_DIR": str(TOOLS / "uv")}
 
 

@@ -11,6 +11,8 @@ from harness.tools import ROOT, need
 
 from envgen.cli.main import COMMANDS
 
+pytestmark = pytest.mark.long
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # These need what a page cannot set up. Here their flags are checked; the named tests run them.

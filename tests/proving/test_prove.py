@@ -10,6 +10,8 @@ from hypothesis import given, strategies
 
 from envgen.proving.bisection import smallest_part
 
+pytestmark = pytest.mark.long
+
 NAMES = ["aa", "bb", "cc", "dd", "ee"]
 
 

@@ -11,6 +11,8 @@ from harness.project import THIS_PYTHON
 from harness.tools import TOOLS, need
 from uv import find_uv_bin
 
+pytestmark = pytest.mark.long
+
 PORTABLE = """
 platforms: [linux-64, osx-arm64, win-64]
 conda: {channels: [channel]}

@@ -8,6 +8,8 @@ from harness.project import Project
 from harness.tools import TOOLS, need
 from uv import find_uv_bin
 
+pytestmark = pytest.mark.long
+
 PIP = ("-m", "pip", "install", "--no-deps", "-r")
 
 

@@ -11,6 +11,8 @@ from harness.native import (
 
 from envgen.runtime.diagnosis.matching import diagnose
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(
     ("target", "kernel", "module", "wrong"),

@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from harness.native import (
     check_named,
     library,
@@ -9,6 +10,8 @@ from harness.native import (
     saved_report,
     statuses,
 )
+
+pytestmark = pytest.mark.long
 
 MINDSPORE_GPU_CONDA = {"python": "3.7.5", "cudatoolkit": "10.1", "cudnn": "7.6.5", "gmp": "6.1.2"}
 MINDSPORE_GPU_PIP = """

@@ -8,6 +8,8 @@ from harness.packages import wheel
 from harness.project import Project
 from harness.wine import windows_path
 
+pytestmark = pytest.mark.long
+
 TARGET = "pyopencl-windows"
 WINDOWS = "kind: venv\nplatforms: [win-64]\npython: '3.10'\n"
 
