@@ -1,5 +1,7 @@
 """Kills, a full disk and rival commands leave nothing that a plain rerun cannot mend."""
 
+import contextlib
+import itertools
 import os
 import random
 import shlex
@@ -11,6 +13,8 @@ from harness.project import ENVGEN
 from harness.tools import missing, need
 
 from envgen.locking.file import read_lock
+from envgen.runtime.model.prefix import Prefix
+from envgen.runtime.model.state import READY
 
 pytestmark = pytest.mark.long
 
@@ -20,36 +24,52 @@ RECIPE = (
 )
 
 
-def timed(project, *command):
+def start(project, kind):
+    """Returns once a `create` has begun to change the prefix: it spends most of its time before."""
+    if kind == "render":
+        return project.start("render", "demo")
+    prefix, running = Prefix(project.prefix()), project.start("create", "demo", "--no-validate")
+    while running.poll() is None and (
+        not prefix.owner_file.exists() or prefix.state().stage == READY
+    ):
+        time.sleep(0.002)
+    return running
+
+
+def timed(project, kind):
+    running = start(project, kind)
     started = time.monotonic()
-    project.envgen(*command)
+    output, _ = running.communicate()
+    assert running.returncode == 0, output
     return time.monotonic() - started
 
 
 def test_sigkill_at_twenty_seeded_points(project, tmp_path):
     """Each point is a share of an undisturbed run, so they spread over it on any machine."""
     project.env["ENVGEN_CACHE_DIR"] = str(tmp_path / "cache")
-    project.recipe(RECIPE.format("six", "6.0"))
-    spans = {
-        "render": timed(project, "render", "demo"),
-        "cold": timed(project, "create", "demo", "--no-validate"),
-    }
-    project.recipe(RECIPE.format("idna", "6.1"))
-    spans["update"] = timed(project, "create", "demo", "--no-validate")
-    spans["render"] = min(spans["render"], spans["update"])
-    seeded, killed = random.Random(4), 0
-    for point, kind in enumerate(["render", "update", "render", "update", "cold"] * 4):
-        project.recipe(RECIPE.format(*(("idna", "6.1") if point % 2 else ("six", "6.0"))))
+    recipes = itertools.cycle([RECIPE.format("six", "6.0"), RECIPE.format("idna", "6.1")])
+    spans = {}
+    for kind in ("cold", "update", "update", "render"):  # the first update downloads
+        project.recipe(next(recipes))
+        spans[kind] = timed(project, kind)
+    project.envgen("create", "demo", "--no-validate")
+    seeded, incomplete = random.Random(4), 0
+    kinds = ["render", "update", "render", "update", "cold"] * 4
+    for point, kind in enumerate(kinds):
+        project.recipe(next(recipes))
         if kind == "cold":
             project.envgen("remove", "demo")
             project.envgen("cache", "clean", "conda", "pip")
-        command = ["render", "demo"] if kind == "render" else ["create", "demo", "--no-validate"]
-        running = project.start(*command)
+        running = start(project, kind)
         time.sleep(spans[kind] * seeded.uniform(0.15, 0.9))
-        # Now with its children, now alone, which leaves them running.
-        (os.killpg if point % 3 else os.kill)(running.pid, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError):
+            # Now with its children, now alone, which leaves them running.
+            (os.killpg if point % 3 else os.kill)(running.pid, signal.SIGKILL)
         running.communicate()
-        killed += running.returncode == -signal.SIGKILL
+        if running.returncode != -signal.SIGKILL:  # too late, so this point comes again
+            spans[kind] *= 0.7
+            kinds.append(kind)
+            assert len(kinds) < 40
 
         read_lock(project.lock_file())
         usable = project.envgen("run", "demo", "--", "python", "-c", "import cowsay", code=None)
@@ -57,10 +77,11 @@ def test_sigkill_at_twenty_seeded_points(project, tmp_path):
             point,
             usable.output,
         )
+        incomplete += "incomplete" in usable.stderr
         assert "demo: proven" in project.envgen("create", "demo").stdout, point
         if kind == "cold":
             project.envgen("validate", "demo", "--files")
-    assert killed >= 5
+    assert incomplete >= 4
     project.envgen("render", "demo", "--check")
     assert not list(project.path.glob("envs/**/*.envgen-tmp"))
 
