@@ -10,6 +10,8 @@ from harness.drift import drift, module, uv_pip
 from harness.packages import Channel, source_folder, wheel
 from uv import find_uv_bin
 
+pytestmark = pytest.mark.long
+
 
 def versions(project, name):
     return {path.name for path in project.prefix().glob(f"lib/*/site-packages/{name}-*.dist-info")}
