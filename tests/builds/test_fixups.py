@@ -8,7 +8,7 @@ from harness.venvs import python_with_pip_at_hand
 from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.base.files import file_digest
 from envgen.runtime.install.fixups import apply_fixups
-from envgen.runtime.model.plan import Fixup
+from envgen.runtime.model.actions import Fixup
 from envgen.runtime.model.prefix import Prefix
 
 pytestmark = pytest.mark.usefixtures("patchelf")

@@ -14,7 +14,8 @@ from envgen.runtime.base.errors import EnvgenError
 from envgen.runtime.base.records import from_json, to_json
 from envgen.runtime.building.builder import Toolbox, build_wheel
 from envgen.runtime.building.sources import tree_digest
-from envgen.runtime.model.plan import Build, Edit, PipEntry, Plan
+from envgen.runtime.model.actions import Edit
+from envgen.runtime.model.plan import Build, PipEntry, Plan
 from harness.project import THIS_PYTHON, Project
 from harness.tools import need
 

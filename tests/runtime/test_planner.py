@@ -9,7 +9,8 @@ from envgen.runtime.install.finish import finishing_digest
 from envgen.runtime.install.foundation import foundation_of
 from envgen.runtime.install.inventory import distributions
 from envgen.runtime.install.planner import Wish, plan_work
-from envgen.runtime.model.plan import CondaEntry, Fixup, PipEntry, Plan
+from envgen.runtime.model.actions import Fixup
+from envgen.runtime.model.plan import CondaEntry, PipEntry, Plan
 from envgen.runtime.model.prefix import Prefix
 from envgen.runtime.model.state import FINISHING, INSTALLING, READY, Installed, State
 

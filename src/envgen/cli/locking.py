@@ -20,7 +20,7 @@ class Locking(NamedTuple):
     update: Annotated[
         bool, flag("--update", "Move every package to its newest fitting version.")
     ] = False
-    update_package: Annotated[
+    update_packages: Annotated[
         list[str] | None,
         typer.Option(
             "--update-package",
@@ -52,11 +52,9 @@ def lock(
     how: Locking, selection: Selection, refresh: Refresh = False, offline: Offline = False
 ) -> None:
     """Write or check envgen.lock, changing as little as possible."""
-    from envgen.locking.solve import Update
-    from envgen.workflows.lock import LockRequest, lock_each
+    from envgen.workflows.lock_command import LockRequest, lock_each
 
-    update = Update(how.update, how.update_package or (), how.solver)
-    request = LockRequest(update, how.check, how.prove, how.launcher, refresh, offline)
+    request = LockRequest(**how._asdict(), refresh=refresh, offline=offline)
     _print_each(lock_each(selection.workspaces(), request))
 
 
@@ -65,7 +63,7 @@ def render(
 ) -> None:
     """Write the output folder, locking first if need be."""
     from envgen.sources.network import Network
-    from envgen.workflows.render import RenderRequest, render_each
+    from envgen.workflows.render_command import RenderRequest, render_each
 
     request = RenderRequest(how.check, not how.no_lock, how.force)
     _print_each(render_each(selection.workspaces(), request, Network(offline, refresh)))

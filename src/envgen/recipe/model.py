@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from envgen.recipe.specs import CondaSpec, PipSpec
+from envgen.runtime.model.actions import Edit, Fixup, Step
 from envgen.runtime.model.key import VariantKey
-from envgen.runtime.model.plan import Edit, Fixup, Step
 
 PREFIX = "${prefix}"
 

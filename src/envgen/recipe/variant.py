@@ -12,8 +12,8 @@ from envgen.recipe import model, variables
 from envgen.recipe.shapes import Document, Problems
 from envgen.recipe.specs import CondaSpec, local_path, parse_conda
 from envgen.runtime.checks.frameworks import FRAMEWORKS
+from envgen.runtime.model.actions import Edit, Fixup, Step
 from envgen.runtime.model.key import VariantKey
-from envgen.runtime.model.plan import Edit, Fixup, Step
 from envgen.support.text import Where
 
 DEFAULT_CHANNEL = "conda-forge"

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..base import process
 from ..base.errors import EnvgenError
 from ..base.files import is_inside, replacing
-from ..model.plan import Edit
+from ..model.actions import Edit
 
 
 def apply_patch(patch: Path, tree: Path) -> None:

@@ -14,7 +14,8 @@ from ..base import process
 from ..base.errors import EnvgenError
 from ..base.secrets import redact
 from ..diagnosis.matching import diagnose
-from ..model.plan import Build, Plan, Step
+from ..model.actions import Step
+from ..model.plan import Build, Plan
 from ..model.prefix import Prefix
 from . import cmake, output
 from .git import REPOSITORY_VARIABLES

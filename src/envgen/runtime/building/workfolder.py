@@ -8,7 +8,8 @@ from typing import Mapping, Optional, Sequence, Tuple
 
 from ..base.files import is_inside, read_json, remove_path, write_json
 from ..base.records import from_json, to_json
-from ..model.plan import Build, Step
+from ..model.actions import Step
+from ..model.plan import Build
 from . import cmake
 from .trees import manifest
 

@@ -12,7 +12,7 @@ from typing import Iterable
 from ..base import process
 from ..base.errors import EnvgenError
 from ..base.files import file_digest, is_inside, replacing
-from ..model.plan import Fixup
+from ..model.actions import Fixup
 from ..model.prefix import Prefix
 
 _PT_DYNAMIC, _DT_RPATH = 2, 15

@@ -6,6 +6,7 @@ A relative path starts from the folder that holds the plan.
 from dataclasses import dataclass
 from typing import AbstractSet, Mapping, Optional, Tuple
 
+from .actions import Edit, Fixup, Step
 from .key import VariantKey
 
 PLAN_NAME = "plan.json"
@@ -48,21 +49,6 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Edit:
-    file: str
-    anchor: str
-    count: int
-    action: str  # replace, before or after
-    text: str
-
-
-@dataclass(frozen=True)
-class Step:
-    run: str
-    folder: str
-
-
-@dataclass(frozen=True)
 class Build:
     name: str
     source: Source
@@ -75,13 +61,6 @@ class Build:
     wheel: str
     memory_per_job: float  # GiB
     origin: str  # a digest of all that the lock says about it
-
-
-@dataclass(frozen=True)
-class Fixup:
-    file: str
-    add_needed: Tuple[str, ...]
-    rpath: Tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..base.errors import EnvgenError, InputError
 from ..base.files import read_json, write_atomic, write_json
 from ..base.records import from_json, to_json
-from .plan import Plan
 from .state import READY, State
+
+if TYPE_CHECKING:
+    from .plan import Plan
 
 META = "envgen-meta"
 LOCK_NAME = "envgen.lock"

@@ -6,8 +6,8 @@ conda's side is not repeated here: each record in conda-meta has its package's s
 from dataclasses import dataclass, field
 from typing import AbstractSet, Mapping, Optional, Sequence, Tuple
 
+from .actions import Fixup
 from .key import VariantKey
-from .plan import Fixup
 
 # While INSTALLING, there may be files that no record names. Only a READY prefix is usable.
 INSTALLING, FINISHING, READY = "installing", "finishing", "ready"

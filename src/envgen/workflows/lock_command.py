@@ -1,0 +1,60 @@
+"""`envgen lock`: writes or checks each target's lock."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from envgen.locking.staleness import stale_reasons
+from envgen.runtime.base.errors import InputError
+from envgen.support import ui
+from envgen.workflows.targets import Done, for_each, require_fresh
+from envgen.workspace import Workspace
+
+
+class LockRequest(NamedTuple):
+    check: bool
+    update: bool
+    update_packages: Sequence[str] | None
+    prove: bool
+    launcher: str | None
+    solver: str
+    refresh: bool
+    offline: bool
+
+    @property
+    def moves_packages(self) -> bool:
+        return self.update or bool(self.update_packages)
+
+
+def lock_each(workspaces: Sequence[Workspace], request: LockRequest) -> list[Done]:
+    if not request.check:
+        return _write_each(workspaces, request)
+    if request.moves_packages or request.prove:
+        raise InputError("--check writes nothing, so it cannot go with --update or --prove")
+    return for_each(workspaces, _check, threads=1)
+
+
+def _check(workspace: Workspace) -> str:
+    reasons = stale_reasons(workspace.recipe, workspace.existing_lock())
+    require_fresh(workspace, "lock", reasons, "lock")
+    ui.say(f"{workspace.name} is up to date")
+    return ""
+
+
+def _write_each(workspaces: Sequence[Workspace], request: LockRequest) -> list[Done]:
+    from envgen.locking.diff import as_table
+    from envgen.locking.solve import Update
+    from envgen.sources.network import Network
+    from envgen.workflows.lock import relock
+
+    if request.launcher and not request.prove:
+        raise InputError("--launcher starts the checks of --prove; add that")
+    network = Network(request.offline, request.refresh or request.moves_packages)
+    update = Update(request.update, request.update_packages or (), request.solver)
+
+    def write(workspace: Workspace) -> str:
+        done = relock(workspace, network, update, prove=request.prove, launcher=request.launcher)
+        name = workspace.name
+        ui.say(f"Locked {name}" if done.changes else f"The lock of {name} is up to date")
+        return as_table(done.changes) if done.changes else ""
+
+    return for_each(workspaces, write, threads=1 if request.prove else 4)
