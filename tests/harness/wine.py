@@ -71,7 +71,7 @@ class Wine:
     def run(self, project, *command, env=None, **options):
         """As `project.run`, for a Windows program."""
         self.wake()
-        options.setdefault("timeout", 180)
+        options.setdefault("timeout", 600)  # only to end a hang: other workers share the cores
         return project.run(self.program, *command, env={**self.env, **(env or {})}, **options)
 
     def batch(self, project, file, *arguments, **options):
