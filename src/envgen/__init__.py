@@ -2,10 +2,10 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from envgen.api import EnvgenError, InputError, create, load, lock, render, validate
+    from envgen.api import EnvgenError, InputError, check, create, load, lock, render, validate
 
 __version__ = "0.1.0"
-__all__ = ["EnvgenError", "InputError", "create", "load", "lock", "render", "validate"]
+__all__ = ["EnvgenError", "InputError", "check", "create", "load", "lock", "render", "validate"]
 
 
 def __getattr__(name: str) -> object:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from envgen.examining import run as examining
+from envgen.examining.place import find_place
 from envgen.locking.solve import Update
 from envgen.recipe.load import load_recipe
 from envgen.recipe.model import Recipe
@@ -18,7 +20,7 @@ from envgen.workflows.lock import relock
 from envgen.workflows.request import Request
 from envgen.workspace import Workspace
 
-__all__ = ["EnvgenError", "InputError", "create", "load", "lock", "render", "validate"]
+__all__ = ["EnvgenError", "InputError", "check", "create", "load", "lock", "render", "validate"]
 
 Target = str | Path | Recipe
 Folder = str | Path | None
@@ -90,3 +92,15 @@ def validate(
     """Run the checks and return the report. A failed verdict is a result, not an exception."""
     options = CheckOptions(launcher, all_devices, files)
     return dict(to_json(validating.validate(Workspace(target, out, prefix), options)))
+
+
+def check(
+    where: Folder = None,
+    *,
+    device: str | None = None,
+    launcher: str | None = None,
+    all_devices: bool = False,
+) -> dict[str, Any]:
+    """Examine and prove any environment, by default the active one, and return the report."""
+    wishes = examining.Wishes(device, launcher, all_devices)
+    return dict(to_json(examining.check(find_place(where), wishes)))

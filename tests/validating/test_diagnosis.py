@@ -30,7 +30,7 @@ HEALTHY = """
 
 
 def plan(conda=(), pip=()):
-    return RecipeFacts("demo", "conda" if conda else "venv", set(conda), bool(pip))
+    return RecipeFacts("demo", "conda" if conda else "venv", set(conda), set(pip))
 
 
 @pytest.mark.parametrize(("expected", "line"), LINES)

@@ -1,7 +1,8 @@
 """The commands that make, check and remove a prefix."""
 
+import functools
 import sys
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
@@ -73,7 +74,7 @@ def create(installing: Installing, checking: Checking, places: Places) -> None:
 
         print(dry_run(places.workspace(), request))
     elif report := workflow.create(places.workspace(), request):
-        _print_report(report, checking.as_json, checking.junit)
+        _print_report(report, checking)
 
 
 def validate(checking: Checking, places: Places, files: Files = False) -> None:
@@ -82,7 +83,32 @@ def validate(checking: Checking, places: Places, files: Files = False) -> None:
     from envgen.validating import run
 
     options = CheckOptions(checking.launcher, checking.all_devices, files)
-    _print_report(run.validate(places.workspace(), options), checking.as_json, checking.junit)
+    _print_report(run.validate(places.workspace(), options), checking)
+
+
+def check(
+    checking: Checking,
+    where: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[WHERE]", help="An environment's folder, or a Python. Default: the active one."
+        ),
+    ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(
+            "--device", metavar="gpu|cpu|any", help="Default: a GPU, if the machine has one."
+        ),
+    ] = None,
+) -> None:
+    """Examine and prove any environment, with no recipe. Writes nothing into it."""
+    from envgen.examining import run
+    from envgen.examining.place import find_place
+    from envgen.examining.screen import screen
+
+    wishes, place = run.Wishes(device, checking.launcher, checking.all_devices), find_place(where)
+    table = functools.partial(screen, advice=run.import_advice(place))
+    _print_report(run.check(place, wishes), checking, table)
 
 
 def remove(target: Target, prefix: PrefixOption = None) -> None:
@@ -97,13 +123,14 @@ def remove(target: Target, prefix: PrefixOption = None) -> None:
     )
 
 
-def _print_report(report: "Report", as_json: bool, junit: Path | None) -> None:
+def _print_report(
+    report: "Report", checking: Checking, table: "Callable[[Report, bool], str] | None" = None
+) -> None:
     from envgen.runtime.base.files import write_atomic
     from envgen.runtime.checks import formats
 
-    print(
-        formats.as_json(report) if as_json else formats.table(report, ui.wants_colour(sys.stdout))
-    )
-    if junit:
-        write_atomic(junit, formats.junit(report))
+    colour = ui.wants_colour(sys.stdout)
+    print(formats.as_json(report) if checking.as_json else (table or formats.table)(report, colour))
+    if checking.junit:
+        write_atomic(checking.junit, formats.junit(report))
     raise typer.Exit(report.exit_code)

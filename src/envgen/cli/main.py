@@ -27,6 +27,7 @@ COMMANDS = {
     "render": ("locking", "render"),
     "create": ("environments", "create"),
     "validate": ("environments", "validate"),
+    "check": ("environments", "check"),
     "run": ("activate", "run"),
     "activate": ("activate", "activate"),
     "remove": ("environments", "remove"),
@@ -54,7 +55,7 @@ def _top(
 ) -> None:
     """Build reproducible compute environments, and prove that they work.
 
-    Start with: envgen create pyopencl-cpu
+    Start with: envgen check, or envgen create pyopencl-cpu
     """
 
 

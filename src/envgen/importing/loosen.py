@@ -10,8 +10,7 @@ from envgen.importing.draft import CondaEntry, Draft, PipEntry
 from envgen.importing.infer import CUDA_PACKAGES
 from envgen.runtime.checks.frameworks import FRAMEWORKS
 
-_WITH_KERNEL = [name for each in FRAMEWORKS.values() for name in each.all_packages]
-_ALWAYS_KEPT = {"python", *CUDA_PACKAGES, *_WITH_KERNEL}
+_ALWAYS_KEPT = {"python", *CUDA_PACKAGES}
 _Entry = TypeVar("_Entry", CondaEntry, PipEntry)
 
 
@@ -73,7 +72,8 @@ def _roots(entries: Sequence[_Entry], is_implied: Callable[[_Entry], bool]) -> l
     roots: list[_Entry] = []
     undecided: list[_Entry] = []
     for entry in entries:
-        if entry.requested or entry.name in _ALWAYS_KEPT or not entry.pin:
+        has_kernel = any(framework.among([entry.name]) for framework in FRAMEWORKS.values())
+        if entry.requested or has_kernel or entry.name in _ALWAYS_KEPT or not entry.pin:
             roots.append(entry)
         elif entry.requested is None and not (entry.needs is None and is_implied(entry)):
             (undecided if _key(entry.name) in needed else roots).append(entry)

@@ -146,7 +146,7 @@ _CHECK = Record(
         "import": (ListOf(Scalar("a module name", r"[A-Za-z_]\w*(\.\w+)*")), "Modules to import."),
         "script": (_PATH, "A Python script; passes on exit 0."),
         "files": (ListOf(_PATH), "Files to copy beside the script."),
-        "device": (Choice(("gpu", "cpu", "any")), "Where a kernel must run."),
+        "device": (Choice(("gpu", "cpu", "any")), "Where it must run."),
         "timeout": (_NUMBER, "Seconds. Default 300."),
     },
     one_of=("kernel", "import", "script"),

@@ -195,9 +195,8 @@ def _fixup(fixup: Document, problems: Problems) -> Fixup:
 def _check(check: Document, problems: Problems) -> model.Check:
     kernel, script = check.get("kernel"), check.get("script")
     modules = _texts(check.get("import", []))
-    for key, owner in (("device", "kernel"), ("files", "script")):
-        if key in check and owner not in check:
-            problems.add(_where(check, key), f"smoke.{key}", f"applies only to a `{owner}` check")
+    if "files" in check and not script:
+        problems.add(_where(check, "files"), "smoke.files", "applies only to a `script` check")
     if "import" in check and not modules:
         problems.add(_where(check, "import"), "smoke.import", "name at least one module")
     framework = FRAMEWORKS[kernel] if kernel else None

@@ -19,9 +19,9 @@ from envgen.runtime.building.tools import missing_tools
 from envgen.runtime.checks.frameworks import FRAMEWORKS, OPENCL, Framework
 from envgen.runtime.machine import host as this_host
 from envgen.runtime.machine.platform import host_platform
-from envgen.runtime.model.host import Disk, Host
+from envgen.runtime.model.host import AMD, APPLE, Disk, Host
 from envgen.runtime.model.key import VariantKey
-from envgen.support.text import size_text
+from envgen.support.text import shown, size_text
 from envgen.validating import cuda
 from envgen.validating.findings import Finding, Level
 from envgen.workspace import Workspace
@@ -29,6 +29,7 @@ from envgen.workspace import Workspace
 _OPENCL_LOADERS = {"ocl-icd", "khronos-opencl-icd-loader"}
 _OPENCL_CPU_DRIVERS = {"pocl", "pocl-cpu", "intel-opencl-rt", "pocl-binary-distribution"}
 _OPENCL_GPU_DRIVERS = {"pocl-cuda", "intel-compute-runtime", "beignet"}
+_ELSEWHERE = "the environment can be installed here, and proven on a machine with a GPU"
 _UNPACKED_RATIO = 3  # about what conda packages grow by
 
 
@@ -45,7 +46,12 @@ def examine_target(workspace: Workspace, host: Host | None, offline: bool) -> li
 
         alone = dataclasses.replace(recipe, variants={key: variant})
         lock = updated_lock(alone, lock, Network(offline))
-    return examine(variant, lock.variants[key], host, workspace.prefix.path)
+    findings = examine(variant, lock.variants[key], host, workspace.prefix.path)
+    if workspace.prefix.is_foreign:
+        place = shown(workspace.prefix.path)
+        text = f"envgen did not make {place}, and this judges the lock alone"
+        findings.append(Finding("warning", "prefix", text, f"`envgen check {place}` examines it"))
+    return findings
 
 
 def examine(
@@ -56,8 +62,15 @@ def examine(
     if facts.platform != variant.platform:
         return [_wrong_platform([variant.platform], facts.platform)]
     toolkit = cuda.locked_toolkit(lock)
-    needs_nvidia = any(framework.needs_nvidia(device) for framework, device in _kernels(variant))
+    on_gpu = [framework for framework, device in _kernels(variant) if framework.needs_gpu(device)]
     findings = [Finding("ok", "platform", variant.platform), *_system(lock, facts)]
+    other = None if toolkit else _other_vendor(on_gpu, facts)
+    needs_nvidia = bool(on_gpu) and not other
+    if other:
+        text = f"only the checks can tell whether the locked build uses this {other.upper()} GPU"
+        findings.append(Finding("warning", "gpu", text))
+    elif not on_gpu and any(check.device == "gpu" and not check.kernel for check in variant.smoke):
+        findings.append(_any_gpu(host or this_host.host_facts()))
     if toolkit or needs_nvidia or variant.system.cuda:
         if host is None:
             facts = dataclasses.replace(facts, nvidia=this_host.nvidia_facts(os.environ))
@@ -71,6 +84,21 @@ def examine(
 def _kernels(variant: Variant) -> list[tuple[Framework, str]]:
     """Each kernel's framework, with the device that the recipe asks for."""
     return [(FRAMEWORKS[check.kernel], check.device) for check in variant.smoke if check.kernel]
+
+
+def _other_vendor(frameworks: list[Framework], facts: Host) -> str | None:
+    """AMD or Apple, where the machine has such a GPU and every framework has builds for it."""
+    vendor = AMD if facts.amd else APPLE if facts.apple or facts.platform == "osx-arm64" else None
+    return vendor if vendor and frameworks and all(f.serves(vendor) for f in frameworks) else None
+
+
+def _any_gpu(facts: Host) -> Finding:
+    if facts.usable_gpus:
+        return Finding("ok", "gpu", f"the machine has {facts.usable_gpus[0].name or 'one'}")
+    driver = facts.nvidia_driver
+    if facts.nvidia is UNKNOWN or (driver and driver.gpus is UNKNOWN):
+        return _unknown("gpu")
+    return Finding("problem", "gpu", "a check asks for one, and the machine shows none", _ELSEWHERE)
 
 
 def _wrong_platform(locked: list[str], found: str) -> Finding:
@@ -135,9 +163,8 @@ def _nvidia(
         return
     # Wheels that bring a toolkit usually run on the CPU as well.
     level: Level = "problem" if required or variant.system.cuda else "warning"
-    elsewhere = "the environment can be installed here, and proven on a machine with a GPU"
     if nvidia is None:
-        yield Finding(level, "driver", "there is no NVIDIA driver", elsewhere)
+        yield Finding(level, "driver", "there is no NVIDIA driver", _ELSEWHERE)
         return
     if nvidia.error:
         yield Finding(level, "driver", f"the NVIDIA driver does not work: {nvidia.error}")
@@ -151,7 +178,7 @@ def _nvidia(
     if nvidia.gpus is UNKNOWN:
         yield _unknown("gpu")
     elif not nvidia.gpus:
-        yield Finding(level, "gpu", "the driver shows no GPU", elsewhere)
+        yield Finding(level, "gpu", "the driver shows no GPU", _ELSEWHERE)
     elif toolkit:
         yield from cuda.judge_gpus(toolkit, nvidia.gpus)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from envgen.runtime.model.report import FAILED, Diagnosis, Report, Row
 _SHOWN = 3
 
 
-def explain_libraries(report: Report, prefix: Prefix) -> Report:
+def explain_libraries(report: Report, prefix: Prefix, has_recipe: bool = True) -> Report:
     """With more said in each diagnosis that names a missing library or symbol."""
     explained: dict[Diagnosis, Diagnosis] = {}  # many nodes usually fail in one way
 
@@ -21,19 +22,21 @@ def explain_libraries(report: Report, prefix: Prefix) -> Report:
         if not row.diagnosis or row.status != FAILED:
             return row
         if row.diagnosis not in explained:
-            explained[row.diagnosis] = explain_diagnosis(row.diagnosis, row.log, prefix)
+            explained[row.diagnosis] = explain_diagnosis(row.diagnosis, row.log, prefix, has_recipe)
         return replace(row, diagnosis=explained[row.diagnosis])
 
     return replace(report, checks=tuple(map(enriched, report.checks)))
 
 
-def explain_diagnosis(diagnosis: Diagnosis, log: str, prefix: Prefix) -> Diagnosis:
+def explain_diagnosis(
+    diagnosis: Diagnosis, log: str, prefix: Prefix, has_recipe: bool = True
+) -> Diagnosis:
     if diagnosis.library:
-        return _library(diagnosis, diagnosis.library, prefix)
+        return _library(diagnosis, diagnosis.library, prefix, has_recipe)
     return _symbol(diagnosis, diagnosis.symbol, log, prefix) if diagnosis.symbol else diagnosis
 
 
-def _library(diagnosis: Diagnosis, name: str, prefix: Prefix) -> Diagnosis:
+def _library(diagnosis: Diagnosis, name: str, prefix: Prefix, has_recipe: bool) -> Diagnosis:
     files, fix = _shared_objects(prefix), diagnosis.fix
     users = [file for file in files if name in _needed(file)]
     copies = [file for file in files if file.name == name and file.exists()]
@@ -44,8 +47,14 @@ def _library(diagnosis: Diagnosis, name: str, prefix: Prefix) -> Diagnosis:
         facts.append("the environment does not have it")
         if others:
             facts[-1] += f", only {_listed(others, prefix)}"
-        if diagnosis.id == "library-missing":
+        if diagnosis.id == "library-missing" and has_recipe:
             fix = f"add the package that holds {name} to the recipe"
+    elif diagnosis.id == "library-damaged":
+        facts.append(f"the environment has {_listed(copies, prefix)}")
+    elif not has_recipe:
+        facts.append(f"the environment has {_listed(copies, prefix)}")
+        first = shlex.quote(str(copies[0].parent))
+        fix = f"run `export LD_LIBRARY_PATH={first}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}`"
     elif prefix.path / "lib" / name in copies:
         facts.append(f"the environment has {_listed([prefix.path / 'lib' / name], prefix)}")
         fix = f"add `{name}` to `libraries`"

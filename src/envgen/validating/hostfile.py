@@ -33,6 +33,8 @@ _SHAPE: Mapping[str, _Shape] = {
         "gpus": [{"name": _TEXT, "capability": ("a capability such as 9.0", r"\d\d?\.\d")}],
         "error": _TEXT,
     },
+    "amd": {"gpus": [{"name": _TEXT}], "error": _TEXT},
+    "apple": {"gpus": [{"name": _TEXT}]},
     "opencl": [{"devices": [{"name": _TEXT, "type": _TEXT}]}],
     "tools": {"*": _VERSION},
     "disk": {"free": ("a number of bytes", r"\d{1,20}")},
@@ -66,6 +68,9 @@ def read_host(path: Path) -> Host:
         judged["disk"]["free"] = int(judged["disk"]["free"])
     for driver in judged.get("opencl", ()):
         driver.setdefault("devices", [])
+    for vendor in ("amd", "apple"):
+        if vendor in judged and not (judged[vendor] or {}).get("gpus"):
+            del judged[vendor]
     return from_json(Host, judged)
 
 

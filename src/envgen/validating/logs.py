@@ -63,4 +63,5 @@ def _recipe_facts(workspace: Workspace) -> RecipeFacts:
     locked = lock.variants.get(variant.key) if lock else None
     conda = locked.conda if locked else variant.conda.packages
     names = {package.name for package in conda}
-    return RecipeFacts(variant.name, variant.kind, names, bool(variant.pip.packages))
+    pip = {package.name or "" for package in (locked.pip if locked else variant.pip.packages)}
+    return RecipeFacts(variant.name, variant.kind, names, pip)

@@ -23,6 +23,7 @@ _SETTING_VARIABLES = (
     "UV_",
     "XDG_CONFIG",
     "HOME",
+    "OCL_ICD_FILENAMES",
 )
 
 

@@ -83,9 +83,15 @@ def activated_environ(
         return _for_wine(prefix, env, say)
     inherited = env.get("PATH") or os.defpath
     env["PATH"] = os.pathsep.join([*map(str, prefix.program_dirs), inherited])
-    if sys.platform == "win32":
-        return _after_batch_files(scripts(prefix, "activate", "bat"), env, say)
-    return _after_sourcing(scripts(prefix, "activate", "sh"), env, say)
+    extension = "bat" if sys.platform == "win32" else "sh"
+    return after_scripts(scripts(prefix, "activate", extension), env, say)
+
+
+def after_scripts(
+    files: list[Path], env: dict[str, str], say: Callable[[str], None] | None = None
+) -> dict[str, str]:
+    """`env` as these scripts leave it."""
+    return (_after_batch_files if sys.platform == "win32" else _after_sourcing)(files, env, say)
 
 
 def _for_wine(
@@ -137,12 +143,12 @@ def _after_batch_files(
         # Paths travel in variables, so that the batch file is ASCII and holds nobody's text.
         driver, answer = Path(temporary, "activate.bat"), Path(temporary, "environ.json")
         ours = {"_ENVGEN_PYTHON": sys.executable, "_ENVGEN_ANSWER": str(answer)}
-        ours["_ENVGEN_FOLDER"] = str(files[0].parent)
         lines = ["@echo off"]
         for index, file in enumerate(files):
             ours[f"_ENVGEN_CALL_{index}"] = file.name
+            ours[f"_ENVGEN_FOLDER_{index}"] = str(file.parent)
             # `call` would change a caret or a percent sign in the full path.
-            lines += ['@pushd "%_ENVGEN_FOLDER%"', f'@call ".\\%_ENVGEN_CALL_{index}%"']
+            lines += [f'@pushd "%_ENVGEN_FOLDER_{index}%"', f'@call ".\\%_ENVGEN_CALL_{index}%"']
         dump = "import json, os, sys; f = open(sys.argv[1], 'w'); json.dump(dict(os.environ), f); f.close()"
         lines.append(f'@"%_ENVGEN_PYTHON%" -I -S -c "{dump}" "%_ENVGEN_ANSWER%"\r\n')
         driver.write_bytes("\r\n".join(lines).encode())

@@ -40,14 +40,14 @@ def serve(job_file: str, kind: type[_Request], work: Callable[[_Request, Answer]
             return 1
         return stop.code or 0
     except BaseException as error:
-        record("error", _describe(error, work.__module__))
+        record("error", describe(error, work.__module__))
         print(recorded["error"], file=sys.stderr)
         return 1
     record("finished", True)
     return 0
 
 
-def _describe(error: BaseException, server: str) -> str:
+def describe(error: BaseException, server: str) -> str:
     """The chained traceback, from the first frame that does more than start the work."""
     frames = error.__traceback__
     machinery = (__name__, server, "runpy", "importlib", "importlib._bootstrap")

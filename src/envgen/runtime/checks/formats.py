@@ -7,7 +7,7 @@ import re
 from typing import Mapping
 
 from ..base.records import to_json
-from ..model.report import FAILED, PROVEN, Report, Row
+from ..model.report import FAILED, PROVEN, WARNING, Report, Row
 
 _COLOURS = {"passed": 32, "proven": 32, "failed": 31, "skipped": 33, "unproven": 33, "warning": 33}
 # A check's output may hold escape sequences, and characters that XML cannot carry.
@@ -20,7 +20,7 @@ def as_json(report: Report) -> str:
     return json.dumps(to_json(report), indent=2)
 
 
-def table(report: Report, colour: bool) -> str:
+def table(report: Report, colour: bool, advice: str = "") -> str:
     def painted(word: str) -> str:
         return f"\x1b[1;{_COLOURS[word]}m{word}\x1b[0m" if colour and word in _COLOURS else word
 
@@ -33,11 +33,18 @@ def table(report: Report, colour: bool) -> str:
         cells.append((place, check.name, device, seconds, check.status)[first:])
     widths = [max(map(len, column)) for column in zip(*cells)]
     lines = ["  ".join([*map(str.ljust, line[:-1], widths), painted(line[-1])]) for line in cells]
-    for text in dict.fromkeys(filter(None, map(_details, checks))):
-        lines += ["", text]
+    alike: dict[tuple[str | None, str], list[str]] = {}
+    for check in filter(_details, checks):
+        alike.setdefault((check.node, _details(check)), []).append(check.name)
+    for (node, details), names in alike.items():
+        title = ", ".join(dict.fromkeys(names)) + (f" on {node}" if node else "")
+        lines += ["", f"{printable(title)}:{details}"]
     lines.append("")
-    lines += [f"{painted('warning')}: {printable(warning)}" for warning in report.warnings]
-    lines.append(f"{report.target}: {painted(report.verdict)}{_scope(report)}")
+    warnings = [warning for warning in report.warnings if warning != report.remark]
+    lines += [f"{painted('warning')}: {printable(warning)}" for warning in warnings]
+    lines += [printable(advice)] if advice else []
+    remark = f"; {report.remark}" if report.remark else ""
+    lines.append(f"{printable(report.target)}: {painted(report.verdict)}{_scope(report)}{remark}")
     return "\n".join(lines)
 
 
@@ -47,12 +54,11 @@ def printable(text: str) -> str:
 
 def _details(check: Row) -> str:
     lines = list(check.notes) if check.device else []
-    if check.status == FAILED:
+    if check.status in (FAILED, WARNING):
         lines += [f"| {line}" for line in check.log.splitlines()]
-    if check.diagnosis:
+    if check.diagnosis and check.status != WARNING:  # that one is among the warnings
         lines += [f"cause: {check.diagnosis.cause}", f"fix: {check.diagnosis.fix}"]
-    place = f" on {check.node}" if check.node else ""
-    return printable("\n  ".join([f"{check.name}{place}:", *lines])) if lines else ""
+    return printable("".join(f"\n  {line}" for line in lines))
 
 
 def _scope(report: Report) -> str:
@@ -107,7 +113,7 @@ def junit(report: Report) -> str:
         if why and check.status == FAILED:
             text = f"fix: {why.fix}\n{check.log}"
             add(case, "failure", text, message=why.cause, type=why.id)
-        elif why:
+        elif why and check.status != WARNING:
             add(case, "skipped", f"fix: {why.fix}", message=why.cause)
     add(suite, "system-err", "\n".join(report.warnings))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Optional, Tuple
 
+from ..activation.foreign import Foreign
 from ..base.child import Ending
 from ..model.host import Host
 from ..model.plan import Check
 from ..model.report import Diagnosis
 from .probe import Job, Observed
+
+BEST = "best"  # as a check's device: a GPU on a node that has one
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Order:
     all_devices: bool
     opencl: bool  # whether to ask the host's OpenCL drivers about themselves
     leave_no_trace: bool  # not even bytecode, in a prefix that is somebody else's
+    foreign: Optional[Foreign] = None  # for `envgen check`
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Outcome:
     timeout: float
     observed: Observed
     ending: Ending
+    extra: Optional[str] = None  # the name of the kernel's extra that this is
 
 
 @dataclass(frozen=True)

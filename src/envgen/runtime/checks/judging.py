@@ -10,8 +10,9 @@ from ..diagnosis.excerpts import relevant_end
 from ..diagnosis.matching import blames_host, diagnose, explain
 from ..model.host import Host
 from ..model.plan import RecipeFacts
-from ..model.report import FAILED, PASSED, SKIPPED, Diagnosis, Row
-from .frameworks import FRAMEWORKS, OPENCL
+from ..model.report import FAILED, PASSED, SKIPPED, WARNING, Diagnosis, Row
+from .frameworks import FRAMEWORKS
+from .idle_gpu import why_no_device
 from .jobs import Outcome
 
 # Windows reports a crash as an NTSTATUS exit code.
@@ -30,6 +31,9 @@ def row(
 
 def judge(outcome: Outcome, recipe: RecipeFacts, host: Host) -> Row:
     status, why = _status(outcome, recipe, host)
+    extras = FRAMEWORKS[outcome.job.kernel].extras if outcome.extra else ()
+    if status != PASSED and any(each.advisory and each.name == outcome.extra for each in extras):
+        status = WARNING
     judged = row(outcome.name, status, why, outcome.ending.log, outcome.ending.seconds)
     used = outcome.observed.used
     if used:
@@ -44,7 +48,7 @@ def _status(outcome: Outcome, recipe: RecipeFacts, host: Host) -> tuple[str, Dia
     if ending.code == 0 and not ending.finished and kind != "script":
         return FAILED, explain("no-result", recipe, host)
     if ending.code == 0 and outcome.observed.fitting == 0:
-        return SKIPPED, _no_device(outcome, recipe, host)
+        return SKIPPED, why_no_device(outcome, recipe, host)
     if ending.code == 0:
         return PASSED, None
     # Only the exception itself can excuse a failure: healthy runs also warn of a missing driver.
@@ -65,22 +69,3 @@ def _signal_name(code: int) -> str | None:
     if code >= 0:
         return _WINDOWS_CRASHES.get(code)
     return next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
-
-
-def _no_device(outcome: Outcome, recipe: RecipeFacts, host: Host) -> Diagnosis:
-    """Why a kernel found no device of the kind that the recipe asks for."""
-    found, wanted, nvidia = outcome.observed.found, outcome.job.device, host.nvidia_driver
-    names = ", ".join(f"{device.name} ({device.kind})" for device in found) or "none"
-    if found and all(device.kind == "simulator" for device in found):
-        return explain("simulator-only", recipe, host, found=found[0].name)
-    if FRAMEWORKS[outcome.job.kernel].api == OPENCL:
-        wanted = {"any": "device"}.get(wanted, wanted.upper())
-        return explain("no-opencl-device", recipe, host, wanted=wanted, found=names)
-    if nvidia is None:
-        return explain("no-nvidia-driver", recipe, host)
-    if nvidia.error:
-        return explain("nvidia-driver-broken", recipe, host, error=nvidia.error)
-    if not host.gpus:
-        return explain("no-gpu-visible", recipe, host)
-    logged = diagnose(outcome.ending.log, recipe, host)
-    return logged or explain("gpu-unused", recipe, host, found=names)

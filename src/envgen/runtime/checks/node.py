@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import os
 import platform
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Iterator, Mapping
 
 from ..activation.environ import activated_environ
-from ..base.child import clean_environ, run_child
+from ..activation.foreign import entered
+from ..base.child import Ending, clean_environ, run_child
 from ..base.errors import EnvgenError
 from ..machine import host
+from ..model.host import Host
 from ..model.plan import Check
 from ..model.prefix import Prefix
 from ..model.report import Diagnosis
-from .frameworks import FRAMEWORKS, Fallback
-from .jobs import NodeResult, Order, Outcome
+from .frameworks import FRAMEWORKS, OPENCL, Fallback, Framework
+from .jobs import BEST, NodeResult, Order, Outcome
 from .probe import Job, Observed
+from .side_by_side import side_by_side
 
 _START_SECONDS = 120
+_NOT_STARTED = Ending(code=0, timed_out=False, seconds=0, log="", error=None, finished=True)
 
 
 def node_name() -> str:
@@ -30,54 +34,129 @@ def run_node(order: Order) -> NodeResult:
     prefix = Prefix(Path(os.path.abspath(order.prefix)))
     base = clean_environ(os.environ)
     if order.leave_no_trace:
-        base["PYTHONDONTWRITEBYTECODE"] = "1"
+        base.update(PYTHONDONTWRITEBYTECODE="1", NUMBA_CACHE_DIR="numba")
     fault = None
     try:
-        env = activated_environ(prefix, base)
+        env = entered(order.foreign, base) if order.foreign else activated_environ(prefix, base)
     except EnvgenError as error:
         env, fault = base, Diagnosis("activation-failed", error.message, error.hint or "")
-    facts = replace(host.basic_facts(), nvidia=host.nvidia_facts(env))
-    if order.opencl:
+    facts = host.with_nvidia(host.basic_facts(), env)
+    wants_any_gpu = any(check.device == "gpu" and not check.kernel for check in order.checks)
+    if order.opencl or (wants_any_gpu and not facts.usable_gpus):
         facts = replace(facts, opencl=host.opencl_facts(base))
-    outcomes = () if fault else tuple(_outcomes(order, prefix, env))
+    python = Path(order.foreign.python) if order.foreign else prefix.python
+    outcomes = () if fault else tuple(_Runner(order, python, env, facts).outcomes())
     return NodeResult(node_name(), facts, _path_warnings(env), fault, outcomes)
 
 
-def _outcomes(order: Order, prefix: Prefix, env: Mapping[str, str]) -> Iterator[Outcome]:
-    def run(name: str, job: Job, timeout: float, **variables: str) -> Outcome:
+@dataclass(frozen=True)
+class _Runner:
+    order: Order
+    python: Path
+    env: Mapping[str, str]
+    host: Host
+
+    def outcomes(self) -> Iterator[Outcome]:
+        order = self.order
+        python = self._run("python", self._job("python"), _START_SECONDS)
+        yield python
+        if not python.ending.finished:
+            return
+        if order.libraries:
+            job = replace(self._job("libraries"), names=order.libraries)
+            yield self._run("libraries", job, _START_SECONDS)
+        for lane in side_by_side(self._lane, self._lanes()):
+            yield from lane
+
+    def _lanes(self) -> list[list[Check]]:
+        """The checks that take turns. A recipe's scripts may count on their order."""
+        checks, driver = self.order.checks, self.host.nvidia_driver
+        if not self.order.foreign:
+            return [list(checks)]
+        # Each kernel holds some of the GPU's memory, so at most two run at once.
+        kernels = [check for check in checks if check.kernel]
+        lanes = [kernels] if driver and driver.exclusive else [kernels[:1], kernels[1:]]
+        return [*lanes, *([check] for check in checks if not check.kernel)]
+
+    def _lane(self, checks: list[Check]) -> list[Outcome]:
+        return [outcome for check in checks for outcome in self._check(check)]
+
+    def _check(self, check: Check) -> Iterator[Outcome]:
+        if check.kernel:
+            yield from self._kernel(check, FRAMEWORKS[check.kernel])
+            return
+        job = replace(self._job("import"), names=check.modules, device=check.device)
+        if check.script:
+            script = os.path.abspath(os.path.join(self.order.folder, check.script))
+            job = replace(job, kind="script", script=script)
+        if check.device == "gpu" and not self.host.usable_gpus:
+            yield Outcome(check.name, job, check.timeout, Observed(fitting=0), _NOT_STARTED)
+            return
+        frugal = {k: v for each in FRAMEWORKS.values() for k, v in each.variables.items()}
+        yield self._run(check.name, job, check.timeout, frugal if self.order.foreign else {})
+
+    def _kernel(self, check: Check, framework: Framework) -> Iterator[Outcome]:
+        def run(name: str, job: Job, more: Mapping[str, str]) -> Outcome:
+            return self._run(name, job, check.timeout, {**self._frugal(framework), **more})
+
+        job = replace(self._job("kernel"), kernel=framework.kernel, device=check.device)
+        if check.device == BEST:
+            has_gpu = self.host.vendors or (framework.api == OPENCL and self.host.opencl_gpus)
+            job = replace(job, device="gpu" if has_gpu else framework.default_device)
+        first = run(check.name, job, {})
+        yield from _with_extras(first)
+        fitting = first.observed.fitting
+        if fitting == 0:
+            on_another_device = [Fallback("fall-back")] if first.observed.found else []
+            for way in framework.fallbacks or on_another_device:
+                lesser = replace(job, fallback=True, call=way.call)
+                label = f" ({way.label})"
+                yield from _with_extras(run(check.name + label, lesser, way.variables), label)
+        elif self.order.all_devices and fitting and fitting > 1:
+            for number in range(1, fitting):
+                yield from _with_extras(run(check.name, replace(job, number=number), {}))
+            if framework.all_reduce:
+                yield run(f"{check.name} (all-reduce)", replace(job, together=True), {})
+
+    def _frugal(self, framework: Framework) -> dict[str, str]:
+        variables = dict(framework.variables)
+        if framework.opens_every_gpu and len(self.host.gpus) > 1 and not self.order.all_devices:
+            visible = self.env.get("CUDA_VISIBLE_DEVICES", "0")
+            variables["CUDA_VISIBLE_DEVICES"] = visible.partition(",")[0]
+        return variables
+
+    def _job(self, kind: str) -> Job:
+        foreign = self.order.foreign
+        return Job(kind, self.order.prefix, last_paths=foreign.last_paths if foreign else ())
+
+    def _run(
+        self, name: str, job: Job, timeout: float, variables: Mapping[str, str] | None = None
+    ) -> Outcome:
         home = Path(job.script).parent if job.script else None
-        done = run_child(
-            prefix.python, "checks.probe", job, Observed, {**env, **variables}, timeout, home
-        )
+        env = {**self.env, **(variables or {})}
+        done = run_child(self.python, "checks.probe", job, Observed, env, timeout, home)
         return Outcome(name, job, timeout, *done)
 
-    place = str(prefix.path)
-    python = run("python", Job("python", place), _START_SECONDS)
-    yield python
-    if not python.ending.finished:
+
+def _with_extras(outcome: Outcome, label: str = "") -> Iterator[Outcome]:
+    """One for the kernel, and one for each extra. If the process died, it died in the last."""
+    parts, ending = outcome.observed.extras, outcome.ending
+    own = round(ending.seconds - sum(part.seconds for part in parts), 3)
+    if not parts:
+        yield outcome
         return
-    if order.libraries:
-        yield run("libraries", Job("libraries", place, order.libraries), _START_SECONDS)
-    for check in order.checks:
-        job = _job(check, place, order.folder)
-        first = run(check.name, job, check.timeout)
-        yield first
-        if first.observed.fitting == 0:
-            on_another_device = [Fallback("fall-back")] if first.observed.found else []
-            for way in FRAMEWORKS[job.kernel].fallbacks or on_another_device:
-                lesser = replace(job, fallback=True, call=way.call)
-                yield run(f"{check.name} ({way.label})", lesser, check.timeout, **way.variables)
-        elif order.all_devices:
-            for number in range(1, first.observed.fitting or 0):
-                yield run(check.name, replace(job, number=number), check.timeout)
-
-
-def _job(check: Check, prefix: str, folder: str) -> Job:
-    if check.kernel:
-        return Job("kernel", prefix, kernel=check.kernel, device=check.device)
-    if check.script:
-        return Job("script", prefix, script=os.path.abspath(os.path.join(folder, check.script)))
-    return Job("import", prefix, check.modules)
+    died_in_extra = not parts[-1].finished
+    if died_in_extra:
+        own = min(own, parts[-1].started)
+        yield replace(outcome, ending=replace(_NOT_STARTED, seconds=own, log=ending.log))
+    else:
+        yield replace(outcome, ending=replace(ending, seconds=own))
+    for part in parts:
+        how = Ending(int(bool(part.error)), False, part.seconds, part.error or "", part.error, True)
+        if not part.finished:
+            how = replace(ending, seconds=round(ending.seconds - part.started, 3))
+        observed = Observed(notes=part.notes, used=outcome.observed.used)
+        yield Outcome(part.name + label, outcome.job, outcome.timeout, observed, how, part.name)
 
 
 def _path_warnings(env: Mapping[str, str]) -> tuple[str, ...]:

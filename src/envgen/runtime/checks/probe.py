@@ -4,13 +4,20 @@ import importlib
 import os
 import re
 import runpy
+import site
 import sys
+import time
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from types import ModuleType
 from typing import Iterator, Optional, Tuple
 
-from ..base.serving import Answer, serve
+from ..base.serving import Answer, describe, serve
 from .frameworks import FRAMEWORKS
+from .frameworks.devices import Device
 
+OPTIONAL = "?"  # ends the name of a module that fails only if its binaries do not load
+_STARTED = time.monotonic()
 _TOOLKIT = re.compile(
     r"/.*/lib(?:cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nccl|nvrtc|nvvm|nvJitLink)"
     r"[^/\n]*\.so[.\d]*$",
@@ -29,6 +36,8 @@ class Job:
     number: int = 0  # which of the fitting devices
     fallback: bool = False  # any device will do
     call: Optional[str] = None
+    together: bool = False  # an all-reduce over the fitting devices
+    last_paths: Tuple[str, ...] = ()  # to put at the end of sys.path
 
 
 @dataclass(frozen=True)
@@ -39,12 +48,24 @@ class SeenDevice:
 
 
 @dataclass(frozen=True)
+class ExtraRun:
+    name: str
+    started: float  # seconds into the job
+    seconds: float = 0.0
+    notes: Tuple[str, ...] = ()
+    error: Optional[str] = None
+    finished: bool = False
+
+
+@dataclass(frozen=True)
 class Observed:
     notes: Tuple[str, ...] = ()
     found: Tuple[SeenDevice, ...] = ()
     fitting: Optional[int] = None  # how many of them the job could use
     used: Optional[SeenDevice] = None
     outside: Tuple[str, ...] = ()  # CUDA libraries that were loaded from outside the prefix
+    built_for: Optional[str] = None  # as the kernel's function of that name says
+    extras: Tuple[ExtraRun, ...] = ()
 
 
 def main(job_file: str) -> int:
@@ -53,6 +74,8 @@ def main(job_file: str) -> int:
 
 def _observe(job: Job, answer: Answer) -> None:
     observed = Observed()
+    for path in job.last_paths:
+        site.addsitedir(path)
     try:
         for observed in _WORK[job.kind](job) or ():
             answer(observed)
@@ -95,7 +118,12 @@ def _libraries(job: Job) -> None:
 
 def _imports(job: Job) -> None:
     for name in job.names:
-        importlib.import_module(name)
+        try:
+            importlib.import_module(name.rstrip(OPTIONAL))
+        except Exception as error:
+            is_of_binary = type(error) in (ImportError, ValueError)
+            if is_of_binary or not name.endswith(OPTIONAL):
+                raise
 
 
 def _script(job: Job) -> None:
@@ -113,12 +141,40 @@ def _kernel(job: Job) -> Iterator[Observed]:
     devices = kernel.find_devices(job.device)
     seen = tuple(SeenDevice(device.name, device.kind, device.driver) for device in devices)
     fitting = [n for n, device in enumerate(devices) if job.fallback or device.fits(job.device)]
-    observed = Observed(found=seen, fitting=len(fitting))
-    if fitting:
-        observed = replace(observed, used=seen[fitting[job.number]])
+    built_for = kernel.built_for() if hasattr(kernel, "built_for") else None
+    observed = Observed(found=seen, fitting=len(fitting), built_for=built_for)
+    if not fitting:
         yield observed
-        observed = replace(observed, notes=tuple(kernel.compute(devices[fitting[job.number]])))
+        return
+    observed = replace(observed, used=seen[fitting[job.number]])
     yield observed
+    if job.together:
+        notes = kernel.all_reduce([devices[number] for number in fitting])
+        yield replace(observed, notes=(f"over {len(fitting)} devices", *notes))
+        return
+    device = devices[fitting[job.number]]
+    observed = replace(observed, notes=tuple(kernel.compute(device)))
+    yield observed
+    for extras in _extras(job, kernel, device):
+        yield replace(observed, extras=extras)
+
+
+def _extras(job: Job, kernel: ModuleType, device: Device) -> Iterator[Tuple[ExtraRun, ...]]:
+    """All so far, before each starts and after it ends."""
+    done: Tuple[ExtraRun, ...] = ()
+    for extra in FRAMEWORKS[job.kernel].extras:
+        # An advisory one is slow, so it runs once, and only on the device that was asked for.
+        if not find_spec(extra.needs) or (extra.advisory and (job.fallback or job.number)):
+            continue
+        run = ExtraRun(extra.name, round(time.monotonic() - _STARTED, 3))
+        yield (*done, run)
+        try:
+            run = replace(run, notes=tuple(getattr(kernel, extra.call)(device)))
+        except Exception as error:
+            run = replace(run, error=describe(error, __name__))
+        seconds = round(time.monotonic() - _STARTED - run.started, 3)
+        done += (replace(run, seconds=seconds, finished=True),)
+        yield done
 
 
 _WORK = {

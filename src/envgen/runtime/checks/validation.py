@@ -7,24 +7,25 @@ import os
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Callable, Iterator, Sequence
+from typing import Callable, Mapping
 
 from ..activation.environ import activated_environ
 from ..base.child import clean_environ
 from ..base.files import write_json
 from ..base.records import to_json
-from ..base.secrets import redact, register_environment
+from ..base.secrets import register_environment
 from ..diagnosis.matching import diagnose, explain
 from ..install.drift import find_drift
-from ..machine.host import basic_facts
 from ..machine.platform import host_platform
-from ..model.plan import RUNTIME_ARCHIVE, RUNTIME_PACKAGE, Plan
+from ..model.plan import RUNTIME_ARCHIVE, RUNTIME_PACKAGE, Plan, RecipeFacts
 from ..model.prefix import Prefix
-from ..model.report import FAILED, PASSED, PROVEN, SKIPPED, UNPROVEN, Node, Report, Row
-from .jobs import NodeResult, Order
-from .judging import judge, row
+from ..model.report import FAILED, PASSED, SKIPPED, Report
+from .frameworks import FRAMEWORKS
+from .jobs import Order
+from .judging import row
 from .launcher import launch
 from .node import run_node
+from .reporting import Answers, report_of, since, some, without_kernel
 
 
 @dataclass(frozen=True)
@@ -41,32 +42,14 @@ def validate(
     register_environment()
     started = time.monotonic()
     drift = find_drift(prefix, plan, files=options.files)
-    why = explain("drift", plan.facts, problems=_some(drift.problems)) if drift.problems else None
-    rows = [row("packages", FAILED if why else PASSED, why, seconds=_since(started))]
-
-    launched = options.launcher is not None
-    nodes, trouble = _run(prefix, folder, plan, options, say)
-    for node in nodes:
-        rows += [replace(each, node=node.name if launched else None) for each in _rows(node, plan)]
-    rows += trouble
-    warnings = [*drift.notes, *(warning for node in nodes for warning in _warnings(node))]
+    problems = some(drift.problems, 8, "; ")
+    why = explain("drift", plan.facts, problems=problems) if problems else None
+    rows = [row("packages", FAILED if why else PASSED, why, seconds=since(started))]
+    answers = _run(prefix, folder, plan, options, say)
+    report = report_of(rows, drift.notes, answers, plan.facts, started)
     if not any(check.kernel for check in plan.checks):
-        warnings.append("no kernel ran: the recipe's `smoke` names none")
-
-    statuses = {each.status for each in rows}
-    host = nodes[0].host if nodes else basic_facts()
-    return Report(
-        verdict=FAILED if FAILED in statuses else UNPROVEN if SKIPPED in statuses else PROVEN,
-        target=plan.name,
-        lock=plan.lock,
-        host=host,
-        emulated=host.emulated,
-        checks=tuple(rows),
-        warnings=tuple(map(redact, dict.fromkeys(warnings))),
-        altered=drift.altered,
-        seconds=_since(started),
-        nodes=tuple(Node(node.name, node.host) for node in nodes) if launched else None,
-    )
+        report = without_kernel(report, _kernels_to_add(plan.facts))
+    return replace(report, lock=plan.lock, altered=drift.altered)
 
 
 def keep_report(report: Report, prefix: Prefix, plan: Plan) -> None:
@@ -76,33 +59,16 @@ def keep_report(report: Report, prefix: Prefix, plan: Plan) -> None:
             write_json(prefix.report_file, to_json(report))
 
 
-def _since(started: float) -> float:
-    return round(time.monotonic() - started, 3)
-
-
-def _some(problems: Sequence[str], most: int = 8) -> str:
-    rest = [f"and {len(problems) - most} more"] if len(problems) > most else []
-    return "; ".join([*problems[:most], *rest])
-
-
-def _rows(node: NodeResult, plan: Plan) -> Iterator[Row]:
-    if node.activation_fault:
-        yield row("activation", FAILED, node.activation_fault)
-    for outcome in node.outcomes:
-        yield judge(outcome, plan.facts, node.host)
-
-
-def _warnings(node: NodeResult) -> Iterator[str]:
-    yield from node.warnings
-    for outcome in node.outcomes:
-        for path in outcome.observed.outside:
-            yield f"{path} was loaded from outside the environment"
+def _kernels_to_add(recipe: RecipeFacts) -> str:
+    names = {*recipe.conda, *recipe.pip}
+    lines = [f"`- kernel: {name}`" for name, each in FRAMEWORKS.items() if each.among(names)]
+    advice = f"; add {' and '.join(lines)} to it" if lines else ""
+    return f"the recipe's `smoke` names none{advice}"
 
 
 def _run(
     prefix: Prefix, folder: Path, plan: Plan, options: CheckOptions, say: Callable[[str], None]
-) -> tuple[Sequence[NodeResult], list[Row]]:
-    """The nodes that answered, and a row for each thing that kept one from answering."""
+) -> Answers:
     names = [*plan.conda, *(package.name for package in plan.pip)]
     order = Order(
         prefix=os.path.abspath(prefix.path),
@@ -116,9 +82,9 @@ def _run(
     foreign = plan.platform != host_platform()
     if options.launcher is None:
         if not foreign:
-            return [run_node(order)], []
+            return Answers([run_node(order)])
         why = explain("foreign-platform", plan.facts, platform=plan.platform, here=host_platform())
-        return [], [row("python", SKIPPED, why)]
+        return Answers([], [row("python", SKIPPED, why)])
 
     env = clean_environ(os.environ)
     if order.leave_no_trace:
@@ -126,15 +92,27 @@ def _run(
     if foreign and not prefix.is_windows:
         # An emulated Python may have to fork its checks, and a fork keeps the loader's old path.
         env = activated_environ(prefix, env)
+    return through_launcher(options.launcher, prefix.python.absolute(), order, env, plan.facts, say)
+
+
+def through_launcher(
+    launcher: str,
+    python: Path,
+    order: Order,
+    env: Mapping[str, str],
+    recipe: RecipeFacts,
+    say: Callable[[str], None],
+) -> Answers:
+    """The order's folder must hold the runtime."""
     runtime = Path(order.folder, RUNTIME_ARCHIVE, RUNTIME_PACKAGE)
-    done = launch(options.launcher, prefix.python.absolute(), runtime, order, env, say)
+    done = launch(launcher, python, runtime, order, env, say)
     trouble = [
-        replace(row("launcher", FAILED, explain("task-lost", plan.facts), done.output), node=name)
+        replace(row("launcher", FAILED, explain("task-lost", recipe), done.output), node=name)
         for name in done.lost
     ]
     if not trouble and (done.code or not done.nodes):
-        why = diagnose(done.output, plan.facts) or explain(
-            "launcher-failed", plan.facts, code=str(done.code), answered=str(len(done.nodes))
+        why = diagnose(done.output, recipe) or explain(
+            "launcher-failed", recipe, code=str(done.code), answered=str(len(done.nodes))
         )
         trouble.append(row("launcher", FAILED, why, done.output))
-    return done.nodes, trouble
+    return Answers(done.nodes, trouble, launched=True)

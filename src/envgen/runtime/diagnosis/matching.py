@@ -4,8 +4,14 @@ A signature has an `id`, a `cause` and a `fix`; the first whose `match` and `whe
 One with no `match` is named by the validator itself. `blames` is the host condition under which the
 failure is the machine's. `missing` names the group that holds a missing library or symbol.
 
-In a text, `{name}` is a group of the match, `{add SPEC}` says where to put a requirement, and
-`{conda SPEC}` does so for one that only conda has. Inside a SPEC, a group is written `$name`.
+`by_hand` replaces a `fix` that speaks of the recipe, for an environment that has none.
+
+In a text, `{name}` is a group of the match. `{VERB SPEC...}` says where in the recipe to make a
+change, or which command makes it. Inside it, a group is written `$name`.
+
+    add, conda, pip    install: from wherever suits; from conda; from pip
+    match A B          install the A that was made for the installed B
+    upgrade, reinstall only in `by_hand`, where `$package` is the package that fails
 """
 
 import functools
@@ -13,7 +19,7 @@ import json
 import pkgutil
 import re
 from dataclasses import dataclass
-from typing import Mapping, Match, Optional, Tuple
+from typing import Mapping, Match, Optional, Sequence, Tuple
 
 from ..base.records import UNKNOWN, from_json
 from ..model.host import Host
@@ -21,7 +27,7 @@ from ..model.plan import RecipeFacts
 from ..model.report import Diagnosis
 
 _LONGEST_LINE = 2000  # keeps matching linear on a log that is one huge line
-_FIELD = re.compile(r"\{(add |conda )?([^{}]+)\}")
+_FIELD = re.compile(r"\{(?:(add|conda|pip|match|upgrade|reinstall) )?([^{}]+)\}")
 _ANY_HOST = Host(platform="")
 
 
@@ -34,6 +40,7 @@ class Signature:
     when: Tuple[str, ...] = ()
     blames: Optional[str] = None
     missing: Tuple[str, ...] = ()
+    by_hand: Optional[str] = None
 
 
 @functools.lru_cache(maxsize=None)
@@ -52,7 +59,9 @@ def diagnose(
         for pattern in signature.match:
             found = re.search(pattern, text, re.M)
             if found and _applies(signature, recipe, host):
-                return _worded(signature, recipe, host, found.groupdict())
+                package = recipe.tools.package_behind(log) if recipe and recipe.tools else None
+                values = {"package": package or "", **found.groupdict()}
+                return _worded(signature, recipe, host, values)
     return None
 
 
@@ -85,6 +94,9 @@ def _holds(condition: str, recipe: Optional[RecipeFacts], host: Host) -> bool:
         "no gpu": host.nvidia is not UNKNOWN and not host.gpus,
         "gpu": bool(host.gpus),
         "no opencl": host.opencl is not UNKNOWN and not host.opencl_devices,
+        "opencl gpu": bool(host.opencl_gpus),
+        "hidden gpu": bool(host.nvidia_driver and host.nvidia_driver.hidden),
+        "unreachable gpu": bool(host.unreachable),
         "plan": recipe is not None,
     }[condition]
 
@@ -92,11 +104,16 @@ def _holds(condition: str, recipe: Optional[RecipeFacts], host: Host) -> bool:
 def _worded(
     signature: Signature, recipe: Optional[RecipeFacts], host: Host, values: Mapping[str, str]
 ) -> Diagnosis:
-    gpus = dict.fromkeys(f"{gpu.name} ({gpu.capability})" for gpu in host.gpus)
+    gpus = dict.fromkeys(
+        f"{gpu.name} ({gpu.capability})" if gpu.capability else str(gpu.name)
+        for gpu in host.usable_gpus
+    )
     known = {
         "target": recipe.target if recipe else "TARGET",
         "host_cuda": (host.nvidia_driver and host.nvidia_driver.cuda) or "X.Y",
         "host_gpus": ", ".join(gpus) or "this GPU",
+        "has_gpus": ", ".join(gpus) or "a GPU",
+        "package": "",
         "host_glibc": host.glibc if isinstance(host.glibc, str) else "X.Y",
         **values,
     }
@@ -106,18 +123,42 @@ def _worded(
         if not verb:
             return str(known[text])
         spec = re.sub(r"\$(\w+)", lambda name: str(known[name.group(1)]), text)
-        return _where_to_add(spec, verb == "conda ", recipe)
+        return instruction(verb, spec.split(), recipe)
 
-    cause, fix = (_FIELD.sub(fill, text) for text in (signature.cause, signature.fix))
+    fix = (recipe and recipe.tools and signature.by_hand) or signature.fix
+    cause, fix = (_FIELD.sub(fill, text) for text in (signature.cause, fix))
     return Diagnosis(signature.id, cause, fix, **{key: values[key] for key in signature.missing})
 
 
-def _where_to_add(spec: str, conda_only: bool, recipe: Optional[RecipeFacts]) -> str:
-    if conda_only:
-        kind = " (with `kind: conda`)" if recipe and recipe.kind == "venv" else ""
-        return f"add `{spec}` to conda.packages{kind}"
+def instruction(
+    verb: str, specs: Sequence[str], recipe: Optional[RecipeFacts], dropped: Sequence[str] = ()
+) -> str:
+    """`dropped` names the packages that `specs` replace."""
+    if recipe and recipe.tools:
+        return recipe.tools.instruction(verb, specs, dropped)
+    if verb == "match":
+        return (
+            "take `{}` and `{}` both from conda or both from pip, with no pin on the first".format(
+                *specs
+            )
+        )
+    if dropped and sorted(specs) == sorted(dropped):
+        return f"take {_quoted(specs)} from an index that has the build for this GPU"
+    others = [name for name in dropped if name not in specs]
+    instead = f", in place of {_quoted(others)}" if others else ""
+    return f"add {_quoted(specs)} to {_place(verb, specs[0], recipe)}{instead}"
+
+
+def _quoted(words: Sequence[str]) -> str:
+    return " and ".join(f"`{word}`" for word in words)
+
+
+def _place(verb: str, spec: str, recipe: Optional[RecipeFacts]) -> str:
+    if verb == "conda":
+        return "conda.packages" + " (with `kind: conda`)" * bool(recipe and recipe.kind == "venv")
+    if verb == "pip":
+        return "pip.packages"
     if recipe is None:
-        return f"add `{spec}` to the recipe's packages"
-    if re.split(r"[^\w.-]", spec)[0] in recipe.conda:
-        return f"add `{spec}` to conda.packages"
-    return f"add `{spec}` to {'pip' if recipe.has_pip or not recipe.conda else 'conda'}.packages"
+        return "the recipe's packages"
+    from_conda = re.split(r"[^\w.-]", spec)[0] in recipe.conda or (recipe.conda and not recipe.pip)
+    return "conda.packages" if from_conda else "pip.packages"

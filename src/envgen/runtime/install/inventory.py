@@ -32,7 +32,13 @@ class CondaRecord:
         self.version: str = self._data.get("version", "")
         self.build: str = self._data.get("build", "")
         self.sha256: str | None = self._data.get("sha256")
+        self.channel: str = self._data.get("channel") or ""
+        self.depends: list[str] = self._data.get("depends") or []
         self.paths: list[str] = self._data.get("files", [])
+
+    @property
+    def dependency_names(self) -> list[str]:
+        return [re.split(r"[^\w.-]", spec)[0] for spec in self.depends]
 
     def files(self, prefix: Prefix) -> Iterator[ListedFile]:
         # For a noarch package, conda lists these by their place in the archive.
@@ -69,10 +75,10 @@ class Distribution:
 
     def top_names(self) -> set[str]:
         """What it has put straight into site-packages, by its RECORD."""
-        return {name.partition("/")[0] for name, _ in self._record()}
+        return {name.partition("/")[0] for name, _ in self.record()}
 
     def files(self, prefix: Prefix) -> Iterator[ListedFile]:
-        for name, digest in self._record():
+        for name, digest in self.record():
             if digest.startswith("sha256="):
                 path = os.path.relpath(self.path.parent / name, prefix.path).replace(os.sep, "/")
                 text = digest[len("sha256=") :]
@@ -83,7 +89,7 @@ class Distribution:
         """The same for one wheel whoever installs it: without what an installer writes itself."""
         own, info = ("..", f"{self.path.name}/"), self.path.name
         shipped = (f"{info}/METADATA", f"{info}/WHEEL")
-        rows = [row for row in self._record() if row[0] in shipped or not row[0].startswith(own)]
+        rows = [row for row in self.record() if row[0] in shipped or not row[0].startswith(own)]
         return digest_of([info, sorted(rows)])
 
     def commit(self) -> str | None:
@@ -91,7 +97,8 @@ class Distribution:
         commit: str | None = origin.get("vcs_info", {}).get("commit_id")
         return commit
 
-    def _record(self) -> Iterator[tuple[str, str]]:
+    def record(self) -> Iterator[tuple[str, str]]:
+        """Each file's path from site-packages, and its hash."""
         record = self.path / "RECORD"
         lines = record.read_text("utf-8", "replace").splitlines() if record.is_file() else []
         for name, digest, *_ in (row for row in csv.reader(lines) if len(row) > 1):

@@ -15,6 +15,7 @@ from ..model.plan import Plan
 from ..model.prefix import LOCK_NAME, Prefix
 from .drift import find_drift
 from .finish import finish
+from .host_opencl import register_host_drivers
 from .packs import PACKED, is_pack, verify_pack
 from .pip_program import Pip
 from .planner import Wish, plan_work
@@ -88,6 +89,7 @@ def post_create(prefix: Prefix, folder: Path, plan: Plan, say: _Say) -> None:
     left = left and left.intersection(find_drift(prefix, plan).installed_by_pip)
     if left:
         Pip(prefix.python, plan, folder).uninstall(sorted(left))
+    register_host_drivers(prefix, plan)
     finish(prefix, folder, plan, say)
 
 

@@ -16,6 +16,7 @@ from ..model.prefix import Prefix
 from ..model.state import FINISHING, INSTALLING, Installed, State
 from .finish import finish
 from .foundation import clear, foundation_of
+from .host_opencl import register_host_drivers
 from .inventory import distributions
 from .planner import Wish, Work, plan_work
 
@@ -71,6 +72,7 @@ def carry_out(work: Work, wish: Wish, installer: Installer, say: Callable[[str],
         if state != prefix.state():
             prefix.save(state)
     _keep_lock(wish)
+    register_host_drivers(prefix, plan)  # the machine may have changed, if nothing else has
     if work.finish:
         remove_path(prefix.report_file)
         finish(prefix, wish.folder, plan, say, is_exact=True)

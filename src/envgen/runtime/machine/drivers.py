@@ -15,7 +15,7 @@ _CUDA, _NVML = (
     ("nvcuda.dll", "nvml.dll") if sys.platform == "win32" else ("libcuda.so.1", "libnvidia-ml.so.1")
 )
 _CUDA_ERROR_NO_DEVICE = 100
-_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+_CAPABILITY_MAJOR, _CAPABILITY_MINOR, _COMPUTE_MODE = 75, 76, 20
 _CL_PLATFORM_NAME, _CL_DEVICE_NAME, _CL_DEVICE_TYPE = 0x902, 0x102B, 0x1000
 _CL_ALL_DEVICES = 0xFFFFFFFF
 _CL_TYPES = {2: "cpu", 4: "gpu", 8: "accelerator"}
@@ -41,7 +41,7 @@ def nvidia() -> Nvidia | None:
         call(name, byref(value), *arguments)
         return value.value
 
-    supported, gpus = None, []
+    supported, gpus, exclusive = None, [], False
     try:
         version = number("cuDriverGetVersion")
         supported = f"{version // 1000}.{version % 1000 // 10}"
@@ -53,13 +53,25 @@ def nvidia() -> Nvidia | None:
                 major = number("cuDeviceGetAttribute", _CAPABILITY_MAJOR, device)
                 minor = number("cuDeviceGetAttribute", _CAPABILITY_MINOR, device)
                 gpus.append(Gpu(_text(name), f"{major}.{minor}"))
+                exclusive |= number("cuDeviceGetAttribute", _COMPUTE_MODE, device) > 0
     except (OSError, AttributeError) as error:
         return Nvidia(driver, supported, tuple(gpus), str(error))
-    return Nvidia(driver, supported, tuple(gpus))
+    hidden = 0 if gpus else _gpus_by_nvml()
+    return Nvidia(driver, supported, tuple(gpus), hidden=hidden, exclusive=exclusive)
 
 
 def _text(buffer: ctypes.Array[ctypes.c_char]) -> str:
     return buffer.value.decode("utf-8", "replace").strip()
+
+
+def _gpus_by_nvml() -> int:
+    """It ignores CUDA_VISIBLE_DEVICES, but not a scheduler's or a container's limits."""
+    count = c_uint()
+    with contextlib.suppress(OSError, AttributeError):
+        nvml = ctypes.CDLL(_NVML)
+        if nvml.nvmlInit_v2() == 0:
+            nvml.nvmlDeviceGetCount_v2(byref(count))
+    return count.value
 
 
 def _driver_version() -> str | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import platform
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -14,47 +13,36 @@ from typing import Mapping
 from ..base.child import clean_environ, run_child
 from ..base.records import UNKNOWN
 from ..model.host import Cpu, Host, Nvidia, OpenclDriver
+from . import gpus
 from .asking import Question, Reply
 from .platform import host_platform
+from .processor import cpu_features, cpu_name, emulator, system_text
 
 DRIVER_SECONDS = 30  # a cold machine with several GPUs can need half of this
-_CPU_FEATURES = re.compile(r"sse4_\d|avx\w*|fma|f16c|amx_\w+|asimd|sve2?|altivec|rv64\w+")
 
 
 def basic_facts() -> Host:
     """What is known without starting a process."""
-    listed = _cpu_info("flags|Features|isa").split()
-    features = sorted(name for name in listed if _CPU_FEATURES.fullmatch(name))
+    processor = cpu_name()
     return Host(
         platform=host_platform(),
         glibc=_glibc(),
-        cpu=Cpu(cpu_name(), os.cpu_count(), tuple(features)),
+        cpu=Cpu(processor, os.cpu_count(), cpu_features()),
         macos=platform.mac_ver()[0] if sys.platform == "darwin" else UNKNOWN,
-        emulated=_emulator(),
+        emulated=emulator(),
+        amd=gpus.amd_facts(),
+        apple=gpus.apple_facts(processor) if sys.platform == "darwin" else None,
     )
 
 
+def with_nvidia(facts: Host, env: Mapping[str, str]) -> Host:
+    driver = nvidia_facts(env)
+    works = driver is not None and not driver.error
+    return replace(facts, nvidia=driver, unreachable=() if works else gpus.nvidia_cards())
+
+
 def host_facts() -> Host:
-    return replace(basic_facts(), nvidia=nvidia_facts(os.environ), opencl=opencl_facts(os.environ))
-
-
-def cpu_name() -> str:
-    return _cpu_info("model name") or os.environ.get("PROCESSOR_IDENTIFIER") or "CPU"
-
-
-def _read(path: str | Path) -> str:
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(1 << 14).strip()
-    except OSError:
-        return ""
-
-
-def _cpu_info(key: str) -> str:
-    if _emulator():  # the file describes the real processor
-        return ""
-    found = re.search(rf"^(?:{key})\s*: (.*)", _read("/proc/cpuinfo"), re.M)
-    return found.group(1).strip() if found else ""
+    return replace(with_nvidia(basic_facts(), os.environ), opencl=opencl_facts(os.environ))
 
 
 def _glibc() -> str | None:
@@ -62,18 +50,6 @@ def _glibc() -> str | None:
         with contextlib.suppress(OSError, ValueError):  # musl has no such name
             return (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")[2] or None
     return None
-
-
-def _emulator() -> str | None:
-    if sys.platform == "win32":
-        system = Path(os.environ.get("SYSTEMROOT", "C:/Windows"), "system32")
-        return "Wine" if (system / "wineboot.exe").exists() else None
-    else:  # noqa: RET505
-        # qemu-user answers `uname` itself, but these files still come from the real kernel.
-        machine, real = os.uname().machine, _read("/proc/sys/kernel/arch")
-        on_x86 = os.path.isdir("/sys/devices/system/machinecheck")
-        differs = real != machine if real else on_x86 and machine != "x86_64"
-        return "qemu-user" if differs else None
 
 
 def _ask(question: Question, env: Mapping[str, str]) -> tuple[Reply, str | None]:
@@ -111,9 +87,9 @@ def _registered_opencl(env: Mapping[str, str]) -> list[str]:
         system = Path("/etc/OpenCL/vendors")
         chosen = env.get("OCL_ICD_VENDORS") or env.get("OPENCL_VENDOR_PATH") or str(system)
         if os.path.isdir(chosen):
-            return named + [_read(file) for file in sorted(Path(chosen).glob("*.icd"))]
+            return named + [system_text(file) for file in sorted(Path(chosen).glob("*.icd"))]
         if chosen.endswith(".icd"):
-            return [*named, _read(system / chosen) or _read(chosen)]
+            return [*named, system_text(system / chosen) or system_text(chosen)]
         return named if chosen == str(system) else [*named, chosen]
 
 

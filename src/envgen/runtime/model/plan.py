@@ -8,6 +8,7 @@ from typing import AbstractSet, Mapping, Optional, Tuple
 
 from .actions import Edit, Fixup, Step
 from .key import VariantKey
+from .own_tools import OwnTools
 
 PLAN_NAME = "plan.json"
 RUNTIME_PACKAGE = "envgen_runtime"
@@ -82,7 +83,8 @@ class RecipeFacts:
     target: str
     kind: str
     conda: AbstractSet[str]
-    has_pip: bool
+    pip: AbstractSet[str]
+    tools: Optional[OwnTools] = None  # where there is no recipe, and a fix is a command
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Plan:
 
     @property
     def facts(self) -> RecipeFacts:
-        return RecipeFacts(self.name, self.kind, self.conda.keys(), bool(self.pip))
+        return RecipeFacts(self.name, self.kind, self.conda.keys(), self.origins.keys())
 
     @property
     def origins(self) -> Mapping[str, str]:

@@ -80,6 +80,12 @@ class Prefix:
         state = self.state()
         return state.key == plan.key and state.target in (None, plan.name)
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it is an environment that envgen has neither made nor finished."""
+        is_known = self.owner_file.exists() or self.state().stage
+        return self.python.exists() and not is_known
+
     def require_ours(self) -> None:
         """Refuse a folder that holds anything which envgen did not put there."""
         if not self.path.exists() or self.owner_file.exists():
@@ -99,6 +105,11 @@ class Prefix:
         stage = self.state().stage
         if stage == READY:
             return
+        if self.is_foreign:
+            raise InputError(
+                f"envgen did not make the environment in {self.path}",
+                f"`envgen check {self.path}` proves any environment",
+            )
         if stage is None and not self.owner_file.exists():
             raise InputError(
                 f"there is no environment in {self.path}", f"run `envgen create {target}`"

@@ -7,6 +7,7 @@ from ..base.errors import EXIT_FAILED, EXIT_UNPROVEN
 from .host import Host
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"  # a row's status
+WARNING = "warning"  # that of a row whose failure leaves the verdict alone
 PROVEN, UNPROVEN = "proven", "unproven"  # a verdict, as FAILED is too
 
 
@@ -45,7 +46,7 @@ class Node:
 class Report:
     verdict: str
     target: str
-    lock: str
+    lock: Optional[str]
     host: Host
     emulated: Optional[str]
     checks: Tuple[Row, ...]
@@ -53,6 +54,7 @@ class Report:
     altered: Tuple[str, ...]
     seconds: float
     nodes: Optional[Tuple[Node, ...]] = None  # with a launcher
+    remark: Optional[str] = None  # what limits the verdict, for the last line
 
     @property
     def exit_code(self) -> int:

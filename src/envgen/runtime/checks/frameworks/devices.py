@@ -1,10 +1,14 @@
-"""What the kernels share. Each has `find_devices(wanted)`, best first, and `compute(device)`."""
+"""What the kernels share.
+
+Each has `find_devices(wanted)`, best first, and `compute(device)`, which returns notes. One that can
+tell has `built_for()`: the vendor whose GPUs the installed build can use, or "" for a CPU build.
+"""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy
+from ...machine.processor import cpu_name
 
 KINDS = ("gpu", "accelerator", "cpu", "simulator")  # best first
 
@@ -23,20 +27,14 @@ class WrongResult(Exception):
     pass
 
 
-def operands(*shape: int) -> tuple[Any, Any]:
-    """Two different float32 arrays, the same on every run."""
-    random = numpy.random.RandomState(20210705)
-    first, second = random.uniform(-100, 100, (2, *shape)).astype(numpy.float32)
-    return first, second
+class WrongDevice(Exception):
+    pass
 
 
-def compare(what: str, got: Any, expected: Any) -> None:
-    if got.shape != expected.shape:
-        raise WrongResult(f"{what} has the shape {got.shape}, and NumPy's has {expected.shape}")
-    wrong = numpy.flatnonzero(~numpy.isclose(got, expected, rtol=1e-5, atol=1e-5))
-    if wrong.size:
-        first = wrong[0]
-        raise WrongResult(
-            f"{what} differs from NumPy's in {wrong.size} of {got.size} values: "
-            f"item {first} is {got.flat[first]:g}, not {expected.flat[first]:g}"
-        )
+def the_cpu(driver: str, handle: Any = None) -> Device:
+    return Device(cpu_name(), "cpu", driver, handle)
+
+
+def require_place(what: str, found: object, wanted: object) -> None:
+    if found != wanted:
+        raise WrongDevice(f"{what} was computed on {found}, not on {wanted}")

@@ -7,13 +7,13 @@ from mindspore import context, ops
 
 from ...base.records import UNKNOWN
 from ...machine import drivers
-from ...machine.host import cpu_name
-from .devices import Device, compare, operands
+from .arrays import compare, operands
+from .devices import Device, the_cpu
 
 
 def find_devices(wanted: str) -> list[Device]:
     version = f"MindSpore {mindspore.__version__}"
-    cpu = Device(cpu_name(), "cpu", version)
+    cpu = the_cpu(version)
     nvidia = None if wanted == "cpu" else drivers.nvidia()
     if not nvidia or nvidia.gpus is UNKNOWN or not nvidia.gpus:
         return [cpu]

@@ -10,7 +10,8 @@ import numba
 import numpy
 from numba import cuda
 
-from .devices import Device, compare, operands
+from .arrays import compare, operands
+from .devices import Device
 
 THRESHOLD = 50
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy
 import pyopencl as cl
 
-from .devices import KINDS, Device, compare, operands
+from .arrays import compare, operands
+from .devices import KINDS, Device
 
 SIZE = 50000
 SOURCE = """

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import paddle
 
-from ...machine.host import cpu_name
-from .devices import Device, compare, operands
+from .arrays import compare, operands
+from .devices import Device, the_cpu
 
 
 def find_devices(wanted: str) -> list[Device]:
@@ -13,7 +13,7 @@ def find_devices(wanted: str) -> list[Device]:
     cuda = paddle.device.cuda
     count = cuda.device_count() if wanted != "cpu" and paddle.is_compiled_with_cuda() else 0
     gpus = [Device(cuda.get_device_name(n), "gpu", driver, f"gpu:{n}") for n in range(count)]
-    return gpus or [Device(cpu_name(), "cpu", driver, "cpu")]
+    return gpus or [the_cpu(driver, "cpu")]
 
 
 def compute(device: Device) -> list[str]:

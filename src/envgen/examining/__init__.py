@@ -1,0 +1,1 @@
+"""`envgen check`: examines and proves an environment that has no recipe."""

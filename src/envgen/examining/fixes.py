@@ -1,0 +1,141 @@
+"""Words a fix as a command for the installer that the package came from."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from envgen.examining.installers import Commands, Installer
+from envgen.examining.packages import Contents
+from envgen.runtime.base.names import requirement_name
+from envgen.runtime.diagnosis import matching
+from envgen.runtime.model.own_tools import OwnTools
+from envgen.runtime.model.plan import RecipeFacts
+
+_FRAME = re.compile(r'File ".*?-packages[/\\](\w+)')
+_LOADS_OTHERS = {"numpy", "importlib", "pkg_resources", "setuptools", "_distutils_hack"}
+
+
+@dataclass(frozen=True)
+class ByHand(OwnTools):
+    contents: Contents
+    pip: Installer
+    conda: Installer | None
+    in_project: bool = False
+    recipe: RecipeFacts | None = None  # where envgen made the environment
+
+    @property
+    def has_manifest(self) -> bool:
+        return self.in_project
+
+    def package_behind(self, log: str) -> str | None:
+        modules = [name for name in _FRAME.findall(log) if name not in _LOADS_OTHERS]
+        packages = self.contents.packages.values()
+        owners = (p.name for module in reversed(modules) for p in packages if module in p.top_names)
+        return next(owners, None)
+
+    def instruction(self, verb: str, specs: Sequence[str], dropped: Sequence[str] = ()) -> str:
+        if not specs and not dropped:
+            return f"{verb} the package that fails"
+        if self.recipe:
+            return _through_envgen(verb, specs, dropped, self.recipe)
+        if verb == "conda" and not self.conda:
+            return f"move to a conda environment that has `{' '.join(specs)}`"
+        commands = [*self._removals(dropped), *self._commands(verb, specs)]
+        lines = dict.fromkeys(" ".join(map(_quoted, command)) for command in commands)
+        return f"run `{' && '.join(lines)}`{self._index_advice(verb, specs)}"
+
+    def _commands(self, verb: str, specs: Sequence[str]) -> Commands:
+        match verb, specs:
+            case "pip", _:
+                return self.pip.install(specs)
+            case "conda", _ if self.conda:
+                return self.conda.install(specs)
+            case "upgrade", [name]:
+                return self._installer(name).upgrade(self._as_known(name))
+            case "match", [name, anchor]:
+                # Removed first: a build of the right version may still be the wrong one.
+                installer, wanted = self._installer(anchor), name
+                if installer is self.conda:
+                    wanted = self._conda_name(name)
+                stays = installer is self.conda and self._installer(name) is self.conda
+                removal = [] if stays else self._removals([name])
+                return removal + installer.install([self._pin(anchor), wanted])
+            case "restore", [name] if self.conda:
+                record = self.contents.conda_providers[name]
+                pin = f"{record.name}=={record.version}"
+                return self.pip.remove([name]) + self.conda.reinstall([pin])
+            case "reinstall", _:
+                return [
+                    c
+                    for i, s in self._by_installer(specs)
+                    for c in i.reinstall([*map(self._pin, s)])
+                ]
+        return [
+            command
+            for installer, some in self._by_installer(specs)
+            for command in installer.install([*map(self._as_known, some)])
+        ]
+
+    def _removals(self, names: Sequence[str]) -> Commands:
+        there = [n for n in names if n in self.contents.packages or n in self.contents.conda]
+        return [
+            c
+            for i, some in self._by_installer(there)
+            for c in i.remove([*map(self._as_known, some)])
+        ]
+
+    def _by_installer(self, specs: Sequence[str]) -> list[tuple[Installer, list[str]]]:
+        sides = (installer for installer in (self.conda, self.pip) if installer)
+        groups = [(side, [s for s in specs if self._installer(s) is side]) for side in sides]
+        return [(side, some) for side, some in groups if some]
+
+    def _installer(self, spec: str) -> Installer:
+        name = requirement_name(spec)
+        package = self.contents.packages.get(name)
+        is_condas = package.conda if package else name in self.contents.conda
+        return self.conda if self.conda and is_condas and "[" not in spec else self.pip
+
+    def _conda_name(self, name: str) -> str:
+        record = self.contents.conda_providers.get(name)
+        return record.name if record else name
+
+    def _as_known(self, spec: str) -> str:
+        """With the name that its installer has for it."""
+        name = requirement_name(spec)
+        is_condas = self._installer(spec) is self.conda
+        return self._conda_name(name) + spec[len(name) :] if is_condas else spec
+
+    def _pin(self, name: str) -> str:
+        package = self.contents.packages.get(name)
+        if package and package.conda and self.conda:
+            return f"{package.conda.name}=={package.conda.version}"
+        return f"{name}=={package.version.partition('+')[0]}" if package else name
+
+    def _index_advice(self, verb: str, specs: Sequence[str]) -> str:
+        """A local version, such as 2.6.0+cu126, is on no public default index."""
+        anchor = (
+            self.contents.packages.get(specs[-1])
+            if verb in ("match", "reinstall") and specs
+            else None
+        )
+        is_special = anchor and anchor.from_pip and "+" in anchor.version
+        return f", with the `--index-url` that {anchor} came from" if is_special else ""
+
+
+def _through_envgen(
+    verb: str, specs: Sequence[str], dropped: Sequence[str], recipe: RecipeFacts
+) -> str:
+    create = f"run `envgen create {recipe.target}`"
+    if verb == "upgrade":
+        return f"run `envgen lock {recipe.target} --update-package {specs[0]}`, then {create}"
+    if verb in ("reinstall", "restore"):
+        return f"take {', '.join(dropped)} out of the recipe, and {create}" if dropped else create
+    return f"{matching.instruction(verb, specs, recipe, dropped)}, and {create}"
+
+
+def _quoted(word: str) -> str:
+    if os.name == "nt":
+        return f'"{word}"' if re.search(r"[^\w.:\\/=-]", word) else word
+    return shlex.quote(word)

@@ -1,0 +1,47 @@
+"""Fits a report of `check` onto one screen. Its JSON keeps everything."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from envgen.runtime.checks import formats
+from envgen.runtime.checks.reporting import some
+from envgen.runtime.model.report import PASSED, Report, Row
+
+_MOST_IMPORTS, _MOST_WARNINGS = 3, 6
+_LINES_OF_A_KNOWN_FAILURE, _LINES_OF_ANOTHER = 1, 6
+
+
+def screen(report: Report, colour: bool, advice: str) -> str:
+    warnings = [warning for warning in report.warnings if warning != report.remark]
+    if len(warnings) > _MOST_WARNINGS + 1:
+        more = len(warnings) - _MOST_WARNINGS
+        warnings[_MOST_WARNINGS:] = [f"there are {more} more warnings; --json lists them"]
+    nodes = dict.fromkeys(row.node for row in report.checks)
+    rows = [r for node in nodes for r in _joined([r for r in report.checks if r.node == node])]
+    brief = replace(report, checks=tuple(map(_with_short_log, rows)), warnings=tuple(warnings))
+    return formats.table(brief, colour, advice)
+
+
+def _joined(rows: Sequence[Row]) -> list[Row]:
+    """Imports that ended alike share a row: one wrong NumPy can break dozens."""
+    groups: dict[object, list[Row]] = {}
+    for number, row in enumerate(rows):
+        why = row.diagnosis
+        ending = why and (why.cause, row.log if why.id == "unknown" else "")
+        groups.setdefault(ending if row.name.startswith("import ") else number, []).append(row)
+    joined = []
+    for group in groups.values():
+        if len(group) <= _MOST_IMPORTS:
+            joined += group
+        else:
+            names = some([row.name.removeprefix("import ") for row in group], 1, " ")
+            seconds = max(row.seconds for row in group)
+            joined.append(replace(group[0], name=f"import {names}", seconds=seconds))
+    return joined
+
+
+def _with_short_log(row: Row) -> Row:
+    if row.status == PASSED or not row.diagnosis:
+        return row
+    kept = _LINES_OF_ANOTHER if row.diagnosis.id == "unknown" else _LINES_OF_A_KNOWN_FAILURE
+    return replace(row, log="\n".join(row.log.splitlines()[-kept:]))
