@@ -51,7 +51,11 @@ def test_cuda(imported, conda, pip, cuda):
         ("pyopencl numpy", "", [("opencl-add", "any")]),
         ("", "numba_cuda[cu12] paddlepaddle", [("numba-cuda", "gpu"), ("paddle-add", "any")]),
         ("", "mindspore-gpu==1.2.1", [("mindspore-add", "gpu")]),
-        ("pytorch scikit-learn unheard-of", "PyYAML", [("import torch, sklearn, yaml", "any")]),
+        (
+            "pytorch scikit-learn unheard-of",
+            "PyYAML",
+            [("torch", "any"), ("import sklearn, yaml", "any")],
+        ),
         ("unheard-of", "", [("import ctypes, sqlite3, ssl, zlib", "any")]),
     ],
 )

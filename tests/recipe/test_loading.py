@@ -74,7 +74,7 @@ def test_all_problems_come_at_once_with_file_line_key_and_nearest_name(error):
         ("conda: {packages: ['https://example.org/noarch/a-1-0.conda']}", "not a spec"),
         ("env: {'A\"': b}", "a variable name"),
         ("smoke: [{kernel: opencl-add, script: a.py}]", "exactly one of"),
-        ("smoke: [{import: [a], device: gpu}]", "only to a `kernel` check"),
+        ("smoke: [{import: [a], files: [b]}]", "only to a `script` check"),
         ("smoke: [{script: a.py, timeout: 0}]", "more than 0"),
         ("builds: [{name: a, source: {git: 'https://example.org/a'}}]", "go together"),
         ("builds: [{name: a, source: {path: .}, wheel: ../a.whl}]", "outside its folder"),

@@ -4,7 +4,14 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from harness.native import check_named, need_host_opencl, sabotaged, saved_report, statuses
+from harness.native import (
+    check_named,
+    need_host_opencl,
+    sabotaged,
+    saved_report,
+    stand_in_driver,
+    statuses,
+)
 from harness.project import THIS_PYTHON, Project
 
 from envgen.runtime.diagnosis.matching import diagnose
@@ -102,3 +109,27 @@ def test_pyopencl_system_uses_the_hosts_driver(project, tmp_path):
     for name in ("once.icd", "twice.icd"):
         shutil.copy("/etc/OpenCL/vendors/pocl.icd", vendors / name)
     assert kernel(project, SYSTEM, "--all-devices", env={"OCL_ICD_VENDORS": str(vendors)})
+
+
+def test_a_driver_that_only_ocl_icd_filenames_names_is_reached(project):
+    need_host_opencl()
+    named = {"OCL_ICD_FILENAMES": "libabsent.so.1:libpocl.so.2"}
+    listing = "import pyopencl; print(len(pyopencl.get_platforms()))"
+    project.envgen("create", SYSTEM, "--locked", "--no-validate", env=named)
+    assert project.python(listing, SYSTEM) == "1"  # not twice, where the vendors' folder has it too
+
+    (project.prefix(SYSTEM) / "etc/OpenCL/vendors/ocl-icd-system").unlink()  # as if that were empty
+    project.report(SYSTEM, code=1)
+    assert "proven on" in project.envgen("create", SYSTEM, env=named).stdout
+    assert project.python(listing, SYSTEM) == "1"  # with no variable, and no activation
+
+
+def test_a_pass_on_the_cpu_beside_a_gpu_warns_unless_the_cpu_was_asked_for(made, tmp_path):
+    gpu = stand_in_driver(tmp_path)
+    assert not made.report(CPU, env=gpu)["warnings"]
+    made.recipe(made.envgen("show", CPU).stdout.replace("device: cpu", "device: any"), CPU)
+    try:
+        (warning,) = made.report(CPU, env=gpu)["warnings"]
+    finally:
+        (made.path / f"recipes/{CPU}.yaml").unlink()
+    assert "ran on the CPU" in warning and "add `ocl-icd-system`" in warning

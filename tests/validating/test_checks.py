@@ -7,7 +7,14 @@ import time
 from xml.etree import ElementTree
 
 import pytest
-from harness.native import check_named, library, saved_report, statuses
+from harness.native import (
+    check_named,
+    library,
+    need_no_nvidia_driver,
+    saved_report,
+    stand_in_driver,
+    statuses,
+)
 from harness.project import THIS_PYTHON, Project
 
 # The recipe's one script runs whatever a test hands it.
@@ -135,3 +142,14 @@ def test_an_activation_script_that_exits_fails(made):
         assert statuses(made.report(code=1))["activation"] == "failed"
     finally:
         script.unlink()
+
+
+def test_a_script_or_an_import_that_needs_a_gpu_is_unproven_without_one(project, tmp_path):
+    need_no_nvidia_driver()
+    project.write("recipes/train.py", "import ctypes; ctypes.CDLL('libcuda.so.1')")
+    project.venv_recipe(
+        "[]", "smoke: [{script: train.py, device: gpu}, {import: [os], device: gpu}]"
+    )
+    assert "a check asks for one" in project.envgen("create", "demo", code=3).stderr
+    assert [*statuses(saved_report(project)).values()][2:] == ["skipped", "skipped"]
+    assert project.report(env=stand_in_driver(tmp_path))["verdict"] == "proven"

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from envgen.runtime.diagnosis.matching import blames_host, diagnose, signatures
-from envgen.runtime.model.host import Gpu, Host, Nvidia, OpenclDriver
+from envgen.runtime.model.host import Gpu, Host, Nvidia, OpenclDevice, OpenclDriver
 from envgen.runtime.model.plan import RecipeFacts
 
 pytestmark = pytest.mark.quick
@@ -84,7 +84,12 @@ def test_the_fix_goes_where_the_package_comes_from(packages, place):
         (["ocl-icd"], [], "opencl-no-driver-package", False),
         (["ocl-icd", "pocl"], [], "opencl-driver-unloadable", False),
         (["ocl-icd", "ocl-icd-system"], [], "opencl-no-host-driver", True),
-        (["ocl-icd", "ocl-icd-system"], ["a GPU"], "opencl-no-platform", False),
+        (
+            ["ocl-icd", "ocl-icd-system"],
+            [OpenclDevice("A GPU", "gpu", None)],
+            "opencl-no-platform",
+            False,
+        ),
         ([], [], "opencl-no-host-driver", True),
     ],
 )

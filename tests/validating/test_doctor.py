@@ -142,3 +142,18 @@ def test_a_recipe_with_no_lock_is_solved_and_nothing_is_written(project):
     project.recipe("extends: [pyopencl-system]\nconda: {packages: [pocl]}")
     assert "holds a driver" in doctor(project, "demo", machine(opencl=[]), 0)
     assert not (project.path / "envs").exists()
+
+
+@pytest.mark.parametrize(
+    ("check", "host", "code"),
+    [
+        ("kernel: torch", {"amd": {"gpus": [{"name": "MI210"}]}}, 0),
+        ("kernel: torch", {"amd": {"gpus": []}}, 3),
+        ("kernel: paddle-add", {"amd": {"gpus": [{"name": "MI210"}]}}, 3),
+        ("import: [os]", {"amd": {"gpus": [{"name": "MI210"}]}}, 0),
+        ("import: [os]", {}, 3),
+    ],
+)
+def test_a_gpu_of_another_vendor(project, check, host, code):
+    project.venv_recipe("[]", f"smoke: [{{{check}, device: gpu}}]")
+    doctor(project, "demo", machine(nvidia=None, **host), code)

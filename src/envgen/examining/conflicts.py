@@ -26,7 +26,10 @@ def conflicts(contents: Contents, tools: OwnTools) -> Iterator[str]:
 def _two_copies(contents: Contents, tools: OwnTools) -> Iterator[str]:
     for name, record in contents.conda_providers.items():
         package = contents.packages.get(name)
-        if package and package.from_pip and package.site.name == "site-packages":
+        if package is None and name in contents.gone:
+            fix = tools.instruction("restore", [name])
+            yield f"conda lists {record.name} {record.version}, but pip has removed it; fix: {fix}"
+        elif package and package.from_pip and package.is_in_prefix:
             yield (
                 f"{name} was installed by both conda ({record.version}) and pip ({package.version}), "
                 f"into one folder; fix: {tools.instruction('restore', [name])}"

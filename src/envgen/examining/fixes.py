@@ -55,17 +55,12 @@ class ByHand(OwnTools):
             case "upgrade", [name]:
                 return self._installer(name).upgrade(self._as_known(name))
             case "match", [name, anchor]:
-                # Removed first: a build of the right version may still be the wrong one.
-                installer, wanted = self._installer(anchor), name
-                if installer is self.conda:
-                    wanted = self._conda_name(name)
-                stays = installer is self.conda and self._installer(name) is self.conda
-                removal = [] if stays else self._removals([name])
-                return removal + installer.install([self._pin(anchor), wanted])
+                return self._matching(name, anchor)
             case "restore", [name] if self.conda:
                 record = self.contents.conda_providers[name]
                 pin = f"{record.name}=={record.version}"
-                return self.pip.remove([name]) + self.conda.reinstall([pin])
+                removal = self.pip.remove([name]) if name in self.contents.packages else []
+                return removal + self.conda.reinstall([pin])
             case "reinstall", _:
                 return [
                     c
@@ -77,6 +72,15 @@ class ByHand(OwnTools):
             for installer, some in self._by_installer(specs)
             for command in installer.install([*map(self._as_known, some)])
         ]
+
+    def _matching(self, name: str, anchor: str) -> Commands:
+        installer = self._installer(anchor)
+        if installer is self.conda and name in self.contents.conda_providers:
+            if self._installer(name) is not self.conda:  # conda believes that its own is there
+                return self._commands("restore", [name])
+            return installer.install([self._pin(anchor), self._conda_name(name)])
+        # Removed first: a build of the right version may still be the wrong one.
+        return self._removals([name]) + installer.install([self._pin(anchor), name])
 
     def _removals(self, names: Sequence[str]) -> Commands:
         there = [n for n in names if n in self.contents.packages or n in self.contents.conda]

@@ -32,6 +32,7 @@ class Package:
     mentions: frozenset[str]  # the names in all of its requirements
     files: Mapping[str, str]  # by their paths from `site`; a hash where one is recorded
     conda: CondaRecord | None  # the conda package that brought it
+    is_in_prefix: bool  # not in the user site, for one
     from_system: bool  # apt or its like installed it
 
     def __str__(self) -> str:
@@ -68,6 +69,7 @@ class Package:
 class Contents:
     every: Sequence[Package]  # in the order of the import path, hidden ones included
     conda: Mapping[str, CondaRecord]
+    gone: frozenset[str] = frozenset()  # conda's distributions whose metadata has been deleted
 
     @cached_property
     def packages(self) -> Mapping[str, Package]:
@@ -96,7 +98,13 @@ def read_contents(place: Place, sites: Sequence[Path], markers: Mapping[str, str
         if record and not is_as_conda_left_it(info, record, prefix):
             record = None
         every.append(_package(info, record, place, markers))
-    return Contents(every, {record.name: record for record in records})
+    gone = frozenset(
+        Distribution.at(Path(folder)).name
+        for folder, record in by_folder.items()
+        if not any((place.prefix / path).exists() for path in record.paths if folder in path)
+        and not (prefix.site_packages / folder).exists()
+    )
+    return Contents(every, {record.name: record for record in records}, gone)
 
 
 def _metadata_folders(sites: Sequence[Path]) -> Iterator[Path]:
@@ -128,7 +136,9 @@ def _package(
     is_borrowed = place.kind == "system" or not info.is_relative_to(place.prefix)
     from_system = is_borrowed and not by_pip and not files
     requires, mentions = tuple(_holding(lines, markers)), frozenset(map(requirement_name, lines))
-    return Package(name, version, info, requires, mentions, files, record, from_system)
+    return Package(
+        name, version, info, requires, mentions, files, record, not is_borrowed, from_system
+    )
 
 
 def _holding(lines: Sequence[str], markers: Mapping[str, str]) -> Iterator[Requirement]:

@@ -15,7 +15,7 @@ _Entry = TypeVar("_Entry", CondaEntry, PipEntry)
 
 
 def loosen(draft: Draft) -> None:
-    has_torch = any(entry.name == "torch" for entry in draft.pip)
+    has_torch = any(entry.name == known.PIP_NAMES["pytorch"] for entry in draft.pip)
 
     def is_implied(entry: PipEntry) -> bool:
         return has_torch and bool(known.NVIDIA_WHEEL.fullmatch(entry.name))

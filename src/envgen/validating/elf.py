@@ -47,7 +47,7 @@ def _library(diagnosis: Diagnosis, name: str, prefix: Prefix, has_recipe: bool) 
         facts.append("the environment does not have it")
         if others:
             facts[-1] += f", only {_listed(others, prefix)}"
-        if diagnosis.id == "library-missing" and has_recipe:
+        if fix.startswith("add the package"):
             fix = f"add the package that holds {name} to the recipe"
     elif diagnosis.id == "library-damaged":
         facts.append(f"the environment has {_listed(copies, prefix)}")
