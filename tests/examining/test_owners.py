@@ -74,9 +74,7 @@ def test_a_conda_environment(project):
     warning = warning_about(check(project), "numpy was installed by both conda")
     assert "micromamba install -p ./env" in warning
     project.run("uv", "pip", "uninstall", "--python", "env/bin/python", "numpy")
-    assert "--force-reinstall numpy==" in warning_about(
-        check(project, code=1), "pip has removed it"
-    )
+    assert "conda-forge numpy==" in warning_about(check(project, code=1), "pip has removed it")
     run_fix(project, warning)
     assert len(check(project)["warnings"]) == 1
 

@@ -98,7 +98,8 @@ class Conda:
         return [[self.program, "remove", "-p", self.prefix, "--force", *names]]
 
     def reinstall(self, pins: Sequence[str]) -> Commands:
-        return self.install(["--force-reinstall", *pins])
+        # Not --force-reinstall, with which micromamba fails once its cache is cleaned.
+        return self.remove(_names(pins)) + self.install(pins)
 
 
 @dataclass(frozen=True)

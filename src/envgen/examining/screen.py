@@ -1,5 +1,6 @@
 """Fits a report of `check` onto one screen. Its JSON keeps everything."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +9,8 @@ from envgen.runtime.checks.reporting import some
 from envgen.runtime.model.report import PASSED, Report, Row
 
 _MOST_IMPORTS, _MOST_WARNINGS = 3, 6
-_LINES_OF_A_KNOWN_FAILURE, _LINES_OF_ANOTHER = 1, 6
+_LINES_WITH_NO_CAUSE = 6
+_EXCEPTION = re.compile(r"[\w.]*[A-Z]\w+: ")
 
 
 def screen(report: Report, colour: bool, advice: str) -> str:
@@ -43,5 +45,8 @@ def _joined(rows: Sequence[Row]) -> list[Row]:
 def _with_short_log(row: Row) -> Row:
     if row.status == PASSED or not row.diagnosis:
         return row
-    kept = _LINES_OF_ANOTHER if row.diagnosis.id == "unknown" else _LINES_OF_A_KNOWN_FAILURE
-    return replace(row, log="\n".join(row.log.splitlines()[-kept:]))
+    lines = row.log.splitlines()
+    if row.diagnosis.id == "unknown":
+        return replace(row, log="\n".join(lines[-_LINES_WITH_NO_CAUSE:]))
+    errors = [line for line in lines if _EXCEPTION.match(line)]
+    return replace(row, log="".join((errors or lines)[-1:]))
