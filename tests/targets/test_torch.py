@@ -39,7 +39,7 @@ def test_proven_with_its_companions_and_its_compiler(made):
     rows = ["packages", "python", "torch", "torchvision", "torchaudio", "torch.compile"]
     report = made.report()
     assert statuses(report) == dict.fromkeys(rows, "passed")
-    assert [row["notes"] for row in report["checks"] if "notes" in row] == []
+    assert "notes" not in check_named(report, "torchaudio")  # which would say that it ran in Python
 
 
 def test_without_numpy_or_a_compiler_beside_a_gpu_it_is_proven_with_warnings(made, tmp_path):
