@@ -28,6 +28,15 @@ class Installer(Protocol):
         """Each is NAME==VERSION."""
 
 
+def _uv() -> str:
+    """The user's, else the one that envgen brings."""
+    if shutil.which("uv"):
+        return "uv"
+    from uv import find_uv_bin
+
+    return shown(Path(find_uv_bin()))
+
+
 def _names(pins: Sequence[str]) -> list[str]:
     return [pin.partition("=")[0] for pin in pins]
 
@@ -39,7 +48,7 @@ class Pip:
 
     def _command(self, verb: str, *words: str) -> Commands:
         if self.through_uv:
-            return [["uv", "pip", verb, "--python", self.python, *words]]
+            return [[_uv(), "pip", verb, "--python", self.python, *words]]
         return [[self.python, "-m", "pip", verb, *["-y"] * (verb == "uninstall"), *words]]
 
     def install(self, specs: Sequence[str]) -> Commands:
@@ -107,7 +116,7 @@ class UvProject:
     project: Project
 
     def _command(self, verb: str, *words: str) -> Commands:
-        return [["uv", verb, "--project", shown(self.project.manifest.parent), *words]]
+        return [[_uv(), verb, "--project", shown(self.project.manifest.parent), *words]]
 
     def install(self, specs: Sequence[str]) -> Commands:
         return self._command("add", *specs)
