@@ -89,8 +89,9 @@ def test_another_build_of_a_package_meets_its_requirement(project, add):
 def test_shared_files(project, add):
     for name in ("one", "other"):
         own = {f"{name}/{number}.py": "" for number in range(9)}
-        add(name, files={**own, "tests/util.py": name})
+        add(name, files={**own, "tests/util.py": name, "../../../bin/tool": name})
     warning = warning_about(check(project), "one 1.0 and other 1.0 both own tests/util.py")
+    assert "more files" not in warning
     assert "uninstall" not in warning  # each is needed for itself
 
 
@@ -117,6 +118,7 @@ def test_what_the_shell_would_shadow(project, add):
     env = {"PYTHONPATH": "mine", "LD_LIBRARY_PATH": f"{project.path}/libs:{project.path}/harmless"}
     report = check(project, env=env)
     assert warning_about(report, "whose numpy would hide").endswith("`unset PYTHONPATH`")
+    assert "your shell would load other modules" in report["remark"]
     kept = f"`export LD_LIBRARY_PATH={project.path}/harmless`"
     assert warning_about(report, "whose libblas.so.3 can hide").endswith(kept)
 
@@ -217,3 +219,51 @@ def test_validate_and_doctor_send_a_strangers_environment_to_check(project, add)
     assert (
         "`envgen check env`" in project.envgen("doctor", "pyopencl-cpu", "--prefix", "env").stdout
     )
+
+
+def test_a_library_that_ctypes_loads_and_an_api_module_count(project, add):
+    add("numpy", "2.0", NUMPY)
+    files = {"boost/__init__.py": "raise OSError", "boost/lib/libboost.so": ""}
+    add("boost", files=files, requires=["numpy"])
+    files = {**compiled("models"), "models/api.py": "from numpy import removed"}
+    add("models", files=files, requires=["numpy"])
+    report = check(project, code=1)
+    assert statuses(report)["import boost"] == "failed"
+    assert check_named(report, "import models")["diagnosis"]["fix"].endswith("-P models models`")
+
+
+def test_a_missing_module_is_deleted_or_of_another_version_or_absent(project, add):
+    add("numpy", "2.0", {**NUMPY, "numpy/lost.py": ""})
+    (site(project.path / "env") / "numpy/lost.py").unlink()
+    for name, module in (("a", "numpy.lost"), ("b", "numpy.older"), ("c", "absent")):
+        add(name, files=compiled(name, f"import {module}"), requires=["numpy"])
+    report = check(project, code=1)
+    a, b, c = (check_named(report, f"import {name}")["diagnosis"]["fix"] for name in "abc")
+    assert a.endswith("--force-reinstall --no-deps numpy==2.0`")
+    assert b.endswith("-P b b`")
+    assert c == "install the package that provides it"
+
+
+@pytest.mark.parametrize(
+    ("lines", "flags"),
+    [
+        ("export MY_TOKEN=$(echo hunter)2hunter2", []),
+        ("export MY_TOKEN=$(echo hunter)2hunter2", ["--launcher", "env"]),
+        ("export MY_TOKEN=hunter2hunter2; echo $MY_TOKEN; exit 1", []),
+    ],
+)
+def test_a_secret_that_activation_sets_is_masked(project, add, lines, flags):
+    add("numpy", "2.0", {**NUMPY, "numpy/__init__.py": "import os; exit(os.environ['MY_TOKEN'])"})
+    with (project.path / "env/bin/activate").open("a") as script:
+        script.write(f"{lines}\n")
+    said = project.envgen("check", "env", "--json", *flags, code=1).output
+    assert "${MY_TOKEN}" in said and "hunter2" not in said
+
+
+def test_an_activation_that_complains_and_a_package_from_outside_warn(project, add):
+    distribution(project.path / "outside", "numpy", "2.0", NUMPY)
+    with (project.path / "env/bin/activate").open("a") as script:
+        script.write("absent-module load cuda\n")
+    report = check(project, env={"PYTHONPATH": "outside"})
+    assert "absent-module" in warning_about(report, "its activation says")
+    assert warning_about(report, "numpy came from")

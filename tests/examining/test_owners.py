@@ -58,6 +58,21 @@ def test_a_uv_project(project, index):
     assert is_mended(project, "`uv add --project a ", where="a")
 
 
+def test_a_fix_in_a_uv_project_keeps_the_extras(project, index):
+    own_tools(project)
+    index.add("twin", "1.0")
+    manifest = f'[project]\nname = "a"\nversion = "1"\nrequires-python = ">={THIS_PYTHON}"\n'
+    extras = '[project.optional-dependencies]\none = ["twin"]\nother = ["tool"]'
+    file = project.write("a/pyproject.toml", manifest + extras)
+    project.run("uv", "sync", "--all-extras", "--project", "a")
+    with (site(project.path / "a/.venv") / "twin-1.0.dist-info/RECORD").open("a") as record:
+        record.write("lib.py,,\n")
+    run_fix(project, warning_about(check(project, where="a"), "both own lib.py"))
+    project.run("a/.venv/bin/python", "-c", "import tool, lib")
+    assert "twin" not in file.read_text()
+    assert len(check(project, where="a")["warnings"]) == 1
+
+
 def test_a_conda_environment(project):
     prefix = conda_env(project, f"python={THIS_PYTHON}", "pip", "numpy")
     project.write("env/etc/conda/activate.d/mine.sh", "export FROM_CONDA=1")

@@ -4,7 +4,6 @@ Those break when what they were compiled against is replaced, and only an import
 """
 
 import contextlib
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -15,7 +14,7 @@ from envgen.runtime.checks.frameworks import FRAMEWORKS
 from envgen.runtime.checks.probe import OPTIONAL
 
 _NUMPY = "numpy"
-_EXTENSION = re.compile(r"(?:\w+/)*(?!lib)\w+(?:\.[\w-]+)?\.(?:so|pyd)|.*\.cpython-[\w-]+\.so")
+_BINARIES = (".so", ".pyd", ".dylib", ".dll")  # also plain libraries, which ctypes loads
 # Many extensions declare no dependency, but their binaries name what they load.
 _TRACES = {
     _NUMPY: (b"_ARRAY_API",),
@@ -37,7 +36,10 @@ def compiled_packages(contents: Contents) -> Iterator[Compiled]:
         if binaries and (bases or package.name == _NUMPY):
             # An extension finds its framework's libraries only once they are loaded.
             first = [base for base in _TRACES if base in bases and base != _NUMPY]
-            if modules := _modules(binaries):
+            modules = _modules(binaries)
+            if modules and all(name.startswith("_") for name in modules):  # not what people import
+                modules[:0] = sorted(name for name in package.top_names if name[0] != "_")[:1]
+            if modules:
                 yield Compiled(package, (*first, *modules))
 
 
@@ -54,7 +56,7 @@ def _binaries(package: Package) -> Iterator[tuple[PurePosixPath, Path]]:
             for file in (*root.glob(f"{name}.*"), *(root / name).rglob("*"))
         }
     for path, file in paths.items():
-        if path.endswith((".so", ".pyd")) and _EXTENSION.fullmatch(path):
+        if path.endswith(_BINARIES) and not path.startswith(".."):
             yield PurePosixPath(path), file
 
 
@@ -79,8 +81,8 @@ def _traces(file: Path) -> set[str]:
 
 
 def _modules(binaries: dict[PurePosixPath, Path]) -> list[str]:
-    """The packages that hold them. One that loads lazily, as SciPy, needs a subpackage too."""
-    packages: Counter[str] = Counter()
+    """The packages that hold them. One that loads lazily, as SciPy and statsmodels, needs more."""
+    packages: dict[str, Path] = {}
     inner: Counter[str] = Counter()
     loose = []
     for path, file in binaries.items():
@@ -94,13 +96,25 @@ def _modules(binaries: dict[PurePosixPath, Path]) -> list[str]:
             if root.joinpath(*folders[:depth], "__init__.py").is_file()
         ]
         if depths:
-            packages[".".join(folders[: depths[0]])] += 1
-        elif not folders and (name := path.name.partition(".")[0]).isidentifier():
-            loose.append(name)
-        elif folders and not file.exists():  # its files are gone, and the import must show that
-            packages[folders[0]] += 1
+            packages[".".join(folders[: depths[0]])] = root.joinpath(*folders[: depths[0]])
+        elif not folders and _is_module(path):
+            loose.append(path.name.partition(".")[0])
+        elif folders and _is_module(path) and not file.exists():  # the import must show that
+            packages[folders[0]] = root / folders[0]
         if len(depths) > 1 and not folders[depths[1] - 1].startswith("_"):
             inner[".".join(folders[: depths[1]])] += 1
     public = [name for name in loose if not name.startswith("_")]
     subpackage = [name + OPTIONAL for name, count in inner.most_common(1) if count > 2]
-    return [*packages, *subpackage, *public] or loose[:1]
+    apis = [
+        f"{name}.api{OPTIONAL}" for name, path in packages.items() if (path / "api.py").is_file()
+    ]
+    return [*packages, *subpackage, *apis, *public] or loose[:1]
+
+
+def _is_module(path: PurePosixPath) -> bool:
+    is_library = path.name.startswith("lib") and len(path.suffixes) == 1
+    return (
+        path.suffix in _BINARIES[:2]
+        and path.name.partition(".")[0].isidentifier()
+        and not is_library
+    )

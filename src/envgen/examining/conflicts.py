@@ -59,7 +59,8 @@ def _is_clash(path: str, one: Package, other: Package) -> bool:
         return False
     # The parts of a namespace package each ship the same mark.
     is_mark = path.endswith("__init__.py") and one.files[path] in ("", other.files[path])
-    return not is_mark and not path.endswith(".pyc") and not path.startswith("__pycache__")
+    is_written_by_installer = path.endswith(".pyc") or path.startswith(("__pycache__", ".."))
+    return not is_mark and not is_written_by_installer
 
 
 def _keep_one(

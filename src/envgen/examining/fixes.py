@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from envgen.examining.installers import Commands, Installer
 from envgen.examining.packages import Contents
+from envgen.examining.requirements import allows
 from envgen.runtime.base.names import requirement_name
 from envgen.runtime.diagnosis import matching
 from envgen.runtime.model.own_tools import OwnTools
@@ -30,7 +31,8 @@ class ByHand(OwnTools):
         return self.in_project
 
     def package_behind(self, log: str) -> str | None:
-        modules = [name for name in _FRAME.findall(log) if name not in _LOADS_OTHERS]
+        frames = _FRAME.findall(log)
+        modules = [name for name in frames if name not in _LOADS_OTHERS] or frames
         packages = self.contents.packages.values()
         owners = (p.name for module in reversed(modules) for p in packages if module in p.top_names)
         return next(owners, None)
@@ -38,6 +40,8 @@ class ByHand(OwnTools):
     def instruction(self, verb: str, specs: Sequence[str], dropped: Sequence[str] = ()) -> str:
         if not specs and not dropped:
             return f"{verb} the package that fails"
+        if verb == "provide":
+            return self._providing(*specs[:2])
         if self.recipe:
             return _through_envgen(verb, specs, dropped, self.recipe)
         if verb == "conda" and not self.conda:
@@ -45,6 +49,18 @@ class ByHand(OwnTools):
         commands = [*self._removals(dropped), *self._commands(verb, specs)]
         lines = dict.fromkeys(" ".join(map(_quoted, command)) for command in commands)
         return f"run `{' && '.join(lines)}`{self._index_advice(verb, specs)}"
+
+    def _providing(self, module: str, importer: str | None = None) -> str:
+        path, packages = module.replace(".", "/"), self.contents.packages.values()
+        owners = [each for each in packages if module.partition(".")[0] in each.top_names]
+        for owner in owners:
+            if any(file.startswith((f"{path}/", f"{path}.")) for file in owner.files):
+                return (
+                    f"files of {owner.name} are gone; {self.instruction('reinstall', [owner.name])}"
+                )
+        if owners and importer and importer != owners[0].name:
+            return f"{owners[0]} does not have it; {self.instruction('upgrade', [importer])}"
+        return "install the package that provides it"
 
     def _commands(self, verb: str, specs: Sequence[str]) -> Commands:
         match verb, specs:
@@ -79,8 +95,19 @@ class ByHand(OwnTools):
             if self._installer(name) is not self.conda:  # conda believes that its own is there
                 return self._commands("restore", [name])
             return installer.install([self._pin(anchor), self._conda_name(name)])
-        # Removed first: a build of the right version may still be the wrong one.
-        return self._removals([name]) + installer.install([self._pin(anchor), name])
+        install = installer.install([self._pin(anchor), name])
+        if (
+            installer is self._installer(name)
+            and self._disagrees(name, anchor)
+            and not self.in_project
+        ):
+            return install
+        return self._removals([name]) + install  # else the installer would be content with it
+
+    def _disagrees(self, name: str, anchor: str) -> bool:
+        one, other = (self.contents.packages.get(each) for each in (name, anchor))
+        asked = [each for each in one.requires if each.name == anchor] if one else []
+        return bool(other and any(not allows(each.specifier, other.version) for each in asked))
 
     def _removals(self, names: Sequence[str]) -> Commands:
         there = [n for n in names if n in self.contents.packages or n in self.contents.conda]

@@ -113,23 +113,33 @@ class Conda:
 
 @dataclass(frozen=True)
 class UvProject:
+    """Never a plain `uv sync`, which would remove the extras that the user has installed."""
+
     project: Project
+    venv: Pip
 
     def _command(self, verb: str, *words: str) -> Commands:
         return [[_uv(), verb, "--project", shown(self.project.manifest.parent), *words]]
+
+    def _undeclare(self, name: str) -> Commands:
+        flags = self.project.declared.get(name)
+        return [] if flags is None else self._command("remove", "--no-sync", *flags, name)
 
     def install(self, specs: Sequence[str]) -> Commands:
         return self._command("add", *specs)
 
     def upgrade(self, name: str) -> Commands:
-        return self._command("add", "-P", name, f"{name}>=0")  # a bare name would keep its old pin
+        """Its old line goes first, since that may pin it."""
+        flags = self.project.declared.get(name, ())
+        return self._undeclare(name) + self._command("add", *flags, "-P", name, name)
 
     def remove(self, names: Sequence[str]) -> Commands:
-        declared = [name for name in names if name in self.project.declared]
-        return self._command("remove", *declared) if declared else self._command("sync")
+        return [command for name in names for command in self._undeclare(name)] + self.venv.remove(
+            names
+        )
 
     def reinstall(self, pins: Sequence[str]) -> Commands:
-        return self._command("sync", *(f"--reinstall-package={name}" for name in _names(pins)))
+        return self.venv.reinstall(pins)
 
 
 @dataclass(frozen=True)
@@ -173,7 +183,9 @@ def pip_installer(place: Place, survey: Survey, project: Project | None) -> Inst
     by_uv = place.kind == "venv" and b"\nuv = " in config.read_bytes()
     plain = Pip(python, through_uv=by_uv or not survey.has_pip)
     if project:
-        return UvProject(project) if project.tool == "uv" else Pixi(project, ("--pypi",), plain)
+        return (
+            UvProject(project, plain) if project.tool == "uv" else Pixi(project, ("--pypi",), plain)
+        )
     return VenvOnTop(python) if survey.is_managed and place.kind == "system" else plain
 
 

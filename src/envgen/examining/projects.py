@@ -22,7 +22,8 @@ _SCRIPTS = (".bat",) if sys.platform == "win32" else (".sh", ".bash")
 class Project:
     tool: Literal["pixi", "uv"]
     manifest: Path
-    declared: frozenset[str]  # the packages that it names itself
+    # The packages that it names itself, each with the flags that select that list.
+    declared: Mapping[str, tuple[str, ...]]
     environment: str = ""
     scripts: tuple[str, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -65,7 +66,18 @@ def _required(document: dict[str, Any]) -> frozenset[str]:
 
 
 def _uv(manifest: Path) -> Project:
-    return Project("uv", manifest, _required(_read(manifest)))
+    document = _read(manifest)
+    lists = {
+        "--group": _table(document, "dependency-groups"),
+        "--optional": _table(document, "project", "optional-dependencies"),
+    }
+    declared: dict[str, tuple[str, ...]] = {
+        requirement_name(line): (flag, name)
+        for flag, table in lists.items()
+        for name, lines in table.items()
+        for line in _texts(lines)
+    }
+    return Project("uv", manifest, declared | dict.fromkeys(_required(document), ()))
 
 
 def _pixi(manifest: Path, environment: str) -> Project:
@@ -83,12 +95,19 @@ def _pixi(manifest: Path, environment: str) -> Project:
         for script in _texts(_table(table, "activation").get("scripts"))
     ]
     variables = {
-        name: str(value)
+        name: os.fsdecode(str(value).encode())  # so that any locale passes it on
         for table in tables
         for name, value in _table(table, "activation", "env").items()
     }
     runnable = tuple(path for path in scripts if path.endswith(_SCRIPTS) and os.path.isfile(path))
-    return Project("pixi", manifest, _required(document) | names, environment, runnable, variables)
+    return Project(
+        "pixi",
+        manifest,
+        dict.fromkeys(_required(document) | names, ()),
+        environment,
+        runnable,
+        variables,
+    )
 
 
 def _pixi_tables(root: dict[str, Any], environment: str) -> Iterator[dict[str, Any]]:

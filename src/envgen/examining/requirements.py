@@ -53,7 +53,7 @@ def _of_pip(package: Package, requirement: Requirement, contents: Contents) -> U
         if _has_stand_in(name, contents):
             return None
         has = "which is not installed"
-    elif _allows(requirement.specifier, found.version):
+    elif allows(requirement.specifier, found.version):
         return None
     else:
         has = f"and {found.version} is installed"
@@ -69,7 +69,7 @@ def _of_pip(package: Package, requirement: Requirement, contents: Contents) -> U
     return Unmet(package.name, text, "add", (f"{name}{spec}",))
 
 
-def _allows(specifier: SpecifierSet, version: str) -> bool:
+def allows(specifier: SpecifierSet, version: str) -> bool:
     with contextlib.suppress(InvalidVersion):
         return specifier.contains(Version(version), prereleases=True)
     return True

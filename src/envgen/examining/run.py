@@ -1,8 +1,6 @@
 """Examines an environment, and then runs its frameworks' kernels and its compiled packages' imports."""
 
-import os
 import shlex
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -15,13 +13,12 @@ from envgen.examining.fixes import ByHand
 from envgen.examining.installers import conda_installer, pip_installer
 from envgen.examining.packages import Contents, read_contents
 from envgen.examining.place import Place
-from envgen.examining.projects import Project, find_project
+from envgen.examining.projects import find_project
 from envgen.examining.requirements import fix_for, unmet_requirements
-from envgen.examining.shadows import python_path, shadows
+from envgen.examining.shadows import borrowed, hidden_libraries, hidden_modules
+from envgen.examining.visit import plain_environ, visit
 from envgen.rendering.runtime_archive import runtime_files
-from envgen.runtime.activation.foreign import Foreign, entered
-from envgen.runtime.base.child import clean_environ, run_child
-from envgen.runtime.base.errors import EnvgenError, InputError
+from envgen.runtime.base.errors import InputError
 from envgen.runtime.base.files import TEMP_SUFFIX, cache_dir, write_atomic
 from envgen.runtime.base.secrets import register_environment
 from envgen.runtime.checks.frameworks import FRAMEWORKS, OPENCL, Framework
@@ -30,9 +27,8 @@ from envgen.runtime.checks.judging import row
 from envgen.runtime.checks.launcher import split_command
 from envgen.runtime.checks.node import run_node
 from envgen.runtime.checks.reporting import Answers, report_of, since, some, without_kernel
-from envgen.runtime.checks.survey import Survey
 from envgen.runtime.checks.validation import through_launcher
-from envgen.runtime.diagnosis.matching import diagnose, explain
+from envgen.runtime.diagnosis.matching import explain
 from envgen.runtime.model.plan import Check, RecipeFacts
 from envgen.runtime.model.prefix import Prefix
 from envgen.runtime.model.report import FAILED, PASSED, PROVEN, SKIPPED, Diagnosis, Report, Row
@@ -60,24 +56,16 @@ class Wishes:
 def check(place: Place, wishes: Wishes) -> Report:
     register_environment()
     started, project = time.monotonic(), find_project(place)
-    foreign = _foreign(place, project)
-    survey = _survey(place, foreign)
-    if isinstance(survey, Row):
-        return report_of([survey], [], Answers([]), _facts(place, Contents([], {})), started)
-
-    user_site = [survey.user_site] if survey.user_site else []
-    first = user_site if place.kind == "system" else []
-    last = [path for path in (*python_path(survey), *user_site) if path not in first]
-    foreign = replace(foreign, user_site=bool(first), last_paths=tuple(last))
-    contents = read_contents(place, [*map(Path, (*first, *survey.paths, *last))], survey.markers)
-    facts = _facts(place, contents)
-    tools = ByHand(
-        contents,
-        pip_installer(place, survey, project),
+    seen = visit(place, project)
+    if isinstance(seen, Row):
+        return report_of([seen], [], Answers([]), _facts(place, Contents([], {})), started)
+    contents = read_contents(place, seen.sites, seen.survey.markers)
+    facts = replace(_facts(place, contents), python=seen.survey.markers["python_version"])
+    pip, conda = (
+        pip_installer(place, seen.survey, project),
         conda_installer(place, contents, project),
-        in_project=project is not None,
-        recipe=_recipe(place, facts),
     )
+    tools = ByHand(contents, pip, conda, project is not None, _recipe(place, facts))
     facts = replace(facts, tools=tools)
 
     frameworks = [each for each in FRAMEWORKS.values() if _holders(each, contents)]
@@ -85,16 +73,13 @@ def check(place: Place, wishes: Wishes) -> Report:
     vital = {each.package.name for each in compiled}
     vital |= {name for each in frameworks for name in each.among(contents.packages)}
     vital |= {extra.needs for each in frameworks for extra in each.extras}
-    unmet = unmet_requirements(contents)
-    rows = [row("requirements", PASSED, seconds=since(started))]
-    if faults := [each for each in unmet if each.name in vital]:
-        cause = some([each.text for each in faults], 4, "; ")
-        why = Diagnosis("requirement-unmet", cause, fix_for(faults, tools))
-        rows = [row("requirements", FAILED, why, seconds=since(started))]
-    warnings = [*shadows(place, survey, contents), *conflicts(contents, tools)]
-    warnings += [f"{u.text}; fix: {fix_for([u], tools)}" for u in unmet if u.name not in vital]
+    requirements, lesser = _requirements(contents, vital, tools)
+    rows = [replace(requirements, seconds=since(started))]
+    hiding = list(hidden_modules(place, seen.survey))
+    warnings = [*seen.warnings, *hiding, *hidden_libraries(place, contents)]
+    warnings += [*borrowed(seen.foreign.last_paths, contents, vital), *conflicts(contents, tools)]
 
-    checks = [*_kernels(frameworks, wishes), *_imports(frameworks, compiled)]
+    checks = (*_kernels(frameworks, wishes), *_imports(frameworks, compiled))
     has_kernel = any(each.kernel for each in checks)
     if wishes.device == "gpu" and not has_kernel:
         rows.append(row("gpu", SKIPPED, explain("no-framework", facts)))
@@ -102,65 +87,41 @@ def check(place: Place, wishes: Wishes) -> Report:
         prefix=str(place.prefix),
         folder="",
         libraries=(),
-        checks=tuple(checks),
+        checks=checks,
         all_devices=wishes.all_devices,
         opencl=any(each.api == OPENCL for each in frameworks),
         leave_no_trace=True,
-        foreign=foreign,
+        foreign=seen.foreign,
     )
     with ui.step("Running the checks"):
-        report = report_of(rows, warnings, _run(order, wishes, facts), facts, started)
+        report = report_of(rows, warnings + lesser, _run(order, wishes, facts), facts, started)
     if place.kind != "system":
         report = explain_libraries(report, Prefix(place.prefix), has_recipe=False)
     if not has_kernel:
         why_not = "its frameworks need a GPU" if frameworks else "it holds no known framework"
-        return without_kernel(report, why_not)
-    return _with_remark(report, wishes)
+        report = without_kernel(report, why_not)
+    remarks = [report.remark or _about_the_cpu(report, wishes)]
+    if hiding and not seen.foreign.user_site and report.verdict == PROVEN:
+        remarks.append("but your shell would load other modules, as a warning says")
+    return replace(report, remark="; ".join(filter(None, remarks)) or None)
+
+
+def _requirements(contents: Contents, vital: set[str], tools: ByHand) -> tuple[Row, list[str]]:
+    """A row for the vital packages' requirements, and a warning for each other one."""
+    unmet = unmet_requirements(contents)
+    warnings = [f"{u.text}; fix: {fix_for([u], tools)}" for u in unmet if u.name not in vital]
+    if faults := [each for each in unmet if each.name in vital]:
+        cause = some([each.text for each in faults], 4, "; ")
+        why = Diagnosis("requirement-unmet", cause, fix_for(faults, tools))
+        return row("requirements", FAILED, why), warnings
+    return row("requirements", PASSED), warnings
 
 
 def import_advice(place: Place) -> str:
     if place.kind == "system" or Prefix(place.prefix).owner_file.exists():
         return ""
     command = f"envgen import --prefix {shlex.quote(shown(place.prefix))}"
-    return f"To lock it, and prove it on other machines: {command}"
-
-
-def _foreign(place: Place, project: Project | None) -> Foreign:
-    if place.kind == "system":
-        return Foreign(str(place.python), None)
-    foreign = Foreign(str(place.python), str(place.prefix))
-    if place.kind == "venv":  # people add their exports to this script
-        name = "activate.bat" if sys.platform == "win32" else "activate"
-        script = place.python.with_name(name)
-        is_ours = Prefix(place.prefix).owner_file.exists()  # it would run ours a second time
-        return replace(foreign, scripts=(str(script),) if script.is_file() and not is_ours else ())
-    before = {"CONDA_DEFAULT_ENV": place.prefix.name}
-    if project is None:
-        return replace(foreign, before=before)
-    before["PIXI_PROJECT_ROOT"] = str(project.manifest.parent)
-    before["PIXI_PROJECT_MANIFEST"] = str(project.manifest)
-    before["PIXI_ENVIRONMENT_NAME"] = project.environment
-    return replace(foreign, before=before, scripts=project.scripts, after=project.variables)
-
-
-def _survey(place: Place, foreign: Foreign) -> Survey | Row:
-    """Or the failure that leaves nothing to check."""
-    base = {**clean_environ(os.environ), "PYTHONDONTWRITEBYTECODE": "1"}
-    try:
-        env = entered(foreign, base)
-    except EnvgenError as error:
-        why = Diagnosis("activation-failed", error.message, error.hint or "")
-        return row("activation", FAILED, why)
-    wants_user_site = not os.environ.get("PYTHONNOUSERSITE")
-    survey, ending = run_child(
-        place.python, "checks.survey", wants_user_site, Survey, env, _IMPORT_SECONDS
-    )
-    if ending.finished:
-        return survey
-    found = diagnose(ending.log)
-    why = explain("python-broken", None)
-    why = replace(why, cause=f"{why.cause}: {found.cause}") if found else why
-    return row("python", FAILED, why, ending.log, ending.seconds)
+    return f"To make a recipe of it: {command}"
 
 
 def _facts(place: Place, contents: Contents) -> RecipeFacts:
@@ -214,19 +175,18 @@ def _run(order: Order, wishes: Wishes, facts: RecipeFacts) -> Answers:
     with tempfile.TemporaryDirectory(TEMP_SUFFIX, "checks-", cache_dir()) as folder:
         for name, data in runtime_files().items():
             write_atomic(Path(folder, name), data)
-        env = {**clean_environ(os.environ), "PYTHONDONTWRITEBYTECODE": "1"}
         python, order = Path(order.foreign.python), replace(order, folder=folder)
-        return through_launcher(wishes.launcher, python, order, env, facts, ui.say)
+        return through_launcher(wishes.launcher, python, order, plain_environ(), facts, ui.say)
 
 
-def _with_remark(report: Report, wishes: Wishes) -> Report:
+def _about_the_cpu(report: Report, wishes: Wishes) -> str | None:
     hosts = [node.host for node in report.nodes] if report.nodes else [report.host]
     kinds = {each.device_kind for each in report.checks if each.device}
     if report.verdict == PROVEN and kinds == {"cpu"}:
         has_gpu = any(host.vendors or host.opencl_gpus for host in hosts)
-        why = "no GPU was tried" if has_gpu else "this machine has no GPU"
-        return replace(report, remark=f"that is the CPU, and {why}")
+        return (
+            f"that is the CPU, and {'no GPU was tried' if has_gpu else 'this machine has no GPU'}"
+        )
     fell_back = any(each.fallback and each.device_kind == "cpu" for each in report.checks)
-    if report.verdict != FAILED and fell_back and wishes.device is None:
-        return replace(report, remark="`--device cpu` accepts the CPU")
-    return report
+    is_accepted = report.verdict != FAILED and fell_back and wishes.device is None
+    return "`--device cpu` accepts the CPU" if is_accepted else None

@@ -1,12 +1,13 @@
 """Fits a report of `check` onto one screen. Its JSON keeps everything."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from envgen.runtime.checks import formats
 from envgen.runtime.checks.reporting import some
-from envgen.runtime.model.report import PASSED, Report, Row
+from envgen.runtime.model.report import PASSED, SKIPPED, Report, Row
 
 _MOST_IMPORTS, _MOST_WARNINGS = 3, 6
 _LINES_WITH_NO_CAUSE = 6
@@ -14,14 +15,25 @@ _EXCEPTION = re.compile(r"[\w.]*[A-Z]\w+: ")
 
 
 def screen(report: Report, colour: bool, advice: str) -> str:
-    warnings = [warning for warning in report.warnings if warning != report.remark]
+    warnings = [warning for warning in report.warnings if warning not in (report.remark or "")]
     if len(warnings) > _MOST_WARNINGS + 1:
         more = len(warnings) - _MOST_WARNINGS
         warnings[_MOST_WARNINGS:] = [f"there are {more} more warnings; --json lists them"]
     nodes = dict.fromkeys(row.node for row in report.checks)
-    rows = [r for node in nodes for r in _joined([r for r in report.checks if r.node == node])]
+    checks = list(_without_fallbacks(report.checks))
+    rows = [r for node in nodes for r in _joined([r for r in checks if r.node == node])]
     brief = replace(report, checks=tuple(map(_with_short_log, rows)), warnings=tuple(warnings))
     return formats.table(brief, colour, advice)
+
+
+def _without_fallbacks(rows: Sequence[Row]) -> Iterator[Row]:
+    """A pass without the GPU is told in the row that was skipped."""
+    for row, following in zip_longest(rows, rows[1:]):
+        passed_next = following and following.fallback and following.status == PASSED
+        if row.status == SKIPPED and passed_next and following.device_kind == "cpu":
+            yield replace(row, device="(only on the CPU)")
+        elif not (row.fallback and row.status == PASSED):
+            yield row
 
 
 def _joined(rows: Sequence[Row]) -> list[Row]:

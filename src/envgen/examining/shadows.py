@@ -21,7 +21,7 @@ def python_path(survey: Survey) -> list[str]:
     return [folder for folder in _folders("PYTHONPATH") if os.path.realpath(folder) not in own]
 
 
-def shadows(place: Place, survey: Survey, contents: Contents) -> Iterator[str]:
+def hidden_modules(place: Place, survey: Survey) -> Iterator[str]:
     own = _modules(survey.paths)
     for folder in python_path(survey):
         if hidden := sorted(own & _modules([folder])):
@@ -39,6 +39,17 @@ def shadows(place: Place, survey: Survey, contents: Contents) -> Iterator[str]:
                 f"the user site, {survey.user_site}, has {some(hidden, 3)}, which would hide the "
                 f"environment's; fix: {_setting('PYTHONNOUSERSITE', '1')}"
             )
+
+
+def borrowed(folders: Sequence[str], contents: Contents, names: set[str]) -> Iterator[str]:
+    """Those of the packages that only these folders supply."""
+    for folder in folders:
+        own = sorted(n for n, each in contents.packages.items() if each.site == Path(folder))
+        if found := [name for name in own if name in names]:
+            yield f"{some(found, 3)} came from {folder}, which is outside the environment"
+
+
+def hidden_libraries(place: Place, contents: Contents) -> Iterator[str]:
     libraries = _libraries(place, contents)
     for folder in _folders("LD_LIBRARY_PATH"):
         inside = place.kind != "system" and Path(folder).resolve().is_relative_to(

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
-from typing import Dict, Mapping, Optional, Tuple
+from typing import Callable, Dict, Mapping, Optional, Tuple
 
 from ..model.prefix import Prefix
 from .environ import activated_environ, after_scripts
@@ -22,11 +22,13 @@ class Foreign:
     last_paths: Tuple[str, ...] = ()
 
 
-def entered(foreign: Foreign, base: Mapping[str, str]) -> Dict[str, str]:
+def entered(
+    foreign: Foreign, base: Mapping[str, str], say: Optional[Callable[[str], None]] = None
+) -> Dict[str, str]:
     env = {**base, **foreign.before}
     if foreign.prefix:
-        env = activated_environ(Prefix(Path(foreign.prefix)), env)
-    env = after_scripts([Path(script) for script in foreign.scripts], env)
+        env = activated_environ(Prefix(Path(foreign.prefix)), env, say)
+    env = after_scripts([Path(script) for script in foreign.scripts], env, say)
     for name, value in foreign.after.items():
         template = Template(value)
         unset = {

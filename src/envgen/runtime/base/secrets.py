@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from typing import Mapping
 from urllib.parse import quote
 
 _SHORTEST_SECRET = 4  # anything shorter would be found inside ordinary words
@@ -26,8 +27,8 @@ def redact(text: str) -> str:
     return _CHANNEL_TOKEN.sub(r"\1****/", _URL_PASSWORD.sub(r"\1****@", text))
 
 
-def register_environment() -> None:
+def register_environment(environ: Mapping[str, str] = os.environ) -> None:
     """Register variables named like credentials, which a check or a build could print."""
-    for name, value in os.environ.items():
+    for name, value in environ.items():
         if _SECRET_NAME.search(name) and len(value) >= 2 * _SHORTEST_SECRET:
             register(value, "${" + name + "}")

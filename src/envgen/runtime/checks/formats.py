@@ -40,7 +40,7 @@ def table(report: Report, colour: bool, advice: str = "") -> str:
         title = ", ".join(dict.fromkeys(names)) + (f" on {node}" if node else "")
         lines += ["", f"{printable(title)}:{details}"]
     lines.append("")
-    warnings = [warning for warning in report.warnings if warning != report.remark]
+    warnings = [warning for warning in report.warnings if warning not in (report.remark or "")]
     lines += [f"{painted('warning')}: {printable(warning)}" for warning in warnings]
     lines += [printable(advice)] if advice else []
     remark = f"; {report.remark}" if report.remark else ""

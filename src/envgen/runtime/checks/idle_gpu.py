@@ -9,6 +9,7 @@ from ..model.host import AMD, NVIDIA, Host
 from ..model.plan import RecipeFacts
 from ..model.report import Diagnosis
 from .frameworks import FRAMEWORKS, OPENCL, Framework
+from .frameworks.devices import release_of
 from .jobs import Outcome
 
 _OLDEST_FOR_CUDA_13 = 7.5
@@ -66,6 +67,8 @@ def _other_build(framework: Framework, vendor: str, recipe: RecipeFacts, host: H
         metapackages = [name for name in in_conda if name.endswith("-cpu")]
         first = f'set {key} to "{cuda}", and ' * needs_key
         return first + instruction("conda", [builds["conda"]], recipe, metapackages)
+    if release_of(recipe.python or "3.9") < (3, 9):
+        return "make the environment again with a newer Python: the builds that bring CUDA need 3.9"
     if vendor == NVIDIA:
         case = "cuda13" if "cuda13" in builds and _suits_cuda_13(recipe, host) else "cuda12"
     names = {*recipe.pip, *recipe.conda}
@@ -78,6 +81,7 @@ def _suits_cuda_13(recipe: RecipeFacts, host: Host) -> bool:
     supported = (host.nvidia_driver and host.nvidia_driver.cuda) or "0"
     return (
         float(supported) >= 13
+        and release_of(recipe.python or "3.11") >= (3, 11)  # as most builds for it need
         and all(float(gpu.capability or 0) >= _OLDEST_FOR_CUDA_13 for gpu in host.gpus)
         and not any(name.endswith("-cu12") for name in recipe.pip)
     )

@@ -15,6 +15,7 @@ from typing import Callable, Mapping
 from ..base import process
 from ..base.errors import InputError
 from ..base.records import from_json, to_json
+from ..base.secrets import register_environment
 from .jobs import NodeResult, Order
 from .node import node_name, run_node
 
@@ -42,6 +43,7 @@ def _decode(text: str) -> object:
 
 def main(order: str) -> int:
     """One task. It exits 0 whatever the verdict, since launchers end the others when one fails."""
+    register_environment()
     task = os.urandom(6).hex()
 
     def send(subject: str, value: object) -> None:

@@ -12,6 +12,7 @@ from ..activation.environ import activated_environ
 from ..activation.foreign import entered
 from ..base.child import Ending, clean_environ, run_child
 from ..base.errors import EnvgenError
+from ..base.secrets import redact, register_environment
 from ..machine import host
 from ..model.host import Host
 from ..model.plan import Check
@@ -40,6 +41,7 @@ def run_node(order: Order) -> NodeResult:
         env = entered(order.foreign, base) if order.foreign else activated_environ(prefix, base)
     except EnvgenError as error:
         env, fault = base, Diagnosis("activation-failed", error.message, error.hint or "")
+    register_environment(env)  # activation may have set some
     facts = host.with_nvidia(host.basic_facts(), env)
     wants_any_gpu = any(check.device == "gpu" and not check.kernel for check in order.checks)
     if order.opencl or (wants_any_gpu and not facts.usable_gpus):
@@ -134,8 +136,15 @@ class _Runner:
     ) -> Outcome:
         home = Path(job.script).parent if job.script else None
         env = {**self.env, **(variables or {})}
-        done = run_child(self.python, "checks.probe", job, Observed, env, timeout, home)
-        return Outcome(name, job, timeout, *done)
+        seen, ending = run_child(self.python, "checks.probe", job, Observed, env, timeout, home)
+        # Here, since only this node knows its own secrets.
+        extras = tuple(
+            replace(each, error=each.error and redact(each.error)) for each in seen.extras
+        )
+        ending = replace(
+            ending, log=redact(ending.log), error=ending.error and redact(ending.error)
+        )
+        return Outcome(name, job, timeout, replace(seen, extras=extras), ending)
 
 
 def _with_extras(outcome: Outcome, label: str = "") -> Iterator[Outcome]:

@@ -11,6 +11,7 @@ change, or which command makes it. Inside it, a group is written `$name`.
 
     add, conda, pip    install: from wherever suits; from conda; from pip
     match A B          install the A that was made for the installed B
+    provide M P        only in `by_hand`: bring back the module M, which the package P imports
     upgrade, reinstall only in `by_hand`, where `$package` is the package that fails
 """
 
@@ -27,7 +28,7 @@ from ..model.plan import RecipeFacts
 from ..model.report import Diagnosis
 
 _LONGEST_LINE = 2000  # keeps matching linear on a log that is one huge line
-_FIELD = re.compile(r"\{(?:(add|conda|pip|match|upgrade|reinstall) )?([^{}]+)\}")
+_FIELD = re.compile(r"\{(?:(add|conda|pip|match|upgrade|reinstall|provide) )?([^{}]+)\}")
 _ANY_HOST = Host(platform="")
 
 
@@ -97,6 +98,8 @@ def _holds(condition: str, recipe: Optional[RecipeFacts], host: Host) -> bool:
         "opencl gpu": bool(host.opencl_gpus),
         "hidden gpu": bool(host.nvidia_driver and host.nvidia_driver.hidden),
         "unreachable gpu": bool(host.unreachable),
+        "always": True,
+        "no recipe": bool(recipe and recipe.tools),
         "plan": recipe is not None,
     }[condition]
 

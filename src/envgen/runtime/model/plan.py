@@ -84,6 +84,7 @@ class RecipeFacts:
     kind: str
     conda: AbstractSet[str]
     pip: AbstractSet[str]
+    python: str = ""  # where it is known
     tools: Optional[OwnTools] = None  # where there is no recipe, and a fix is a command
 
 
@@ -110,7 +111,9 @@ class Plan:
 
     @property
     def facts(self) -> RecipeFacts:
-        return RecipeFacts(self.name, self.kind, self.conda.keys(), self.origins.keys())
+        return RecipeFacts(
+            self.name, self.kind, self.conda.keys(), self.origins.keys(), self.python
+        )
 
     @property
     def origins(self) -> Mapping[str, str]:

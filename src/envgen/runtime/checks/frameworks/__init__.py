@@ -45,7 +45,9 @@ class Framework:
     fallbacks: tuple[Fallback, ...] = ()  # by default, it runs on whatever other device there is
     extras: tuple[Extra, ...] = ()
     all_reduce: bool = False  # whether the kernel's module has a function of that name
-    variables: Mapping[str, str] = field(default_factory=dict)  # that keep it from hoarding memory
+    variables: Mapping[str, str] = field(
+        default_factory=dict
+    )  # against hoarding memory, and caches
     opens_every_gpu: bool = False  # takes memory on each one that it sees
     # What to install for a GPU, by cuda12, cuda13, conda (for NVIDIA's), amd and apple.
     gpu_builds: Mapping[str, str] = field(default_factory=dict)
@@ -112,7 +114,10 @@ FRAMEWORKS = {
             ("jax",),
             ("jax-cuda*-plugin", "jax-rocm*-plugin", "jax-metal"),
             all_reduce=True,
-            variables={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
+            variables={
+                "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+                "JAX_ENABLE_COMPILATION_CACHE": "false",
+            },
             opens_every_gpu=True,
             gpu_builds={
                 "cuda12": "jax[cuda12]",
@@ -161,6 +166,7 @@ FRAMEWORKS = {
             "onnxruntime",
             ("onnxruntime", "onnxruntime-openvino", "onnxruntime-directml"),
             ("onnxruntime-gpu", "onnxruntime-rocm", "onnxruntime-migraphx"),
+            variables={"ORT_DISABLE_TELEMETRY": "1"},
             gpu_builds={
                 "cuda12": "onnxruntime-gpu[cuda,cudnn]<1.27",
                 "cuda13": "onnxruntime-gpu[cuda,cudnn]",

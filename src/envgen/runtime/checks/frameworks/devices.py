@@ -6,6 +6,7 @@ tell has `built_for()`: the vendor whose GPUs the installed build can use, or ""
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 from ...machine.processor import cpu_name
@@ -29,6 +30,21 @@ class WrongResult(Exception):
 
 class WrongDevice(Exception):
     pass
+
+
+class TooOld(Exception):
+    pass
+
+
+def require_version(name: str, version: str, oldest: tuple[int, int]) -> None:
+    if release_of(version) < oldest:
+        raise TooOld(
+            "the kernel needs {} {}.{} or newer, and this is ".format(name, *oldest) + version
+        )
+
+
+def release_of(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
 
 
 def the_cpu(driver: str, handle: Any = None) -> Device:

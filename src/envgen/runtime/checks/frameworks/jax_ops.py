@@ -13,7 +13,7 @@ from jax import lax
 
 from ...model.host import AMD, APPLE, NVIDIA
 from . import workload
-from .devices import Device, require_place, the_cpu
+from .devices import Device, release_of, require_place, require_version, the_cpu
 
 _VENDORS = {"cuda": NVIDIA, "rocm": AMD, "metal": APPLE}
 
@@ -27,6 +27,7 @@ def built_for() -> str:
 
 
 def find_devices(wanted: str) -> list[Device]:
+    require_version("JAX", jax.__version__, (0, 4))
     for name in ("JAX_PLATFORMS", "JAX_PLATFORM_NAME"):
         if os.environ.get(name, "").startswith("cpu"):
             print(f"{name}={os.environ[name]} keeps JAX on the CPU")
@@ -48,12 +49,12 @@ def _kind(handle: Any) -> str:
 def _run(what: str, function: Callable[..., Any], device: Device, *inputs: Any) -> Any:
     operands = [jax.device_put(numpy.float32(values), device.handle) for values in inputs]
     program = jax.jit(function).lower(*operands)
-    if device.kind == "gpu" and built_for() != APPLE:
+    if device.kind == "gpu" and built_for() != APPLE and release_of(jax.__version__) > (0, 4):
         # XLA would write small products itself, and leave the BLAS untried.
         result = program.compile({"xla_gpu_enable_triton_gemm": False})(*operands)
     else:
         result = program.compile()(*operands)
-    require_place(what, result.devices(), {device.handle})
+    require_place(what, set(result.devices()), {device.handle})
     return result.tolist()
 
 
@@ -64,7 +65,6 @@ def compute(device: Device) -> list[str]:
     def convolve(images: Any, filters: Any) -> Any:
         return lax.conv(images, filters, (1, 1), "VALID")
 
-    jax.config.update("jax_compilation_cache_dir", None)
     left = workload.LEFT
     workload.check_elementwise(
         _run(workload.ELEMENTWISE, elementwise, device, left, workload.OTHER)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Mapping, NamedTuple, Sequence
 
-_IR_VERSION, _OPSET, _FLOAT = 7, 13, 1
+_IR_VERSION, _OPSET, _FLOAT = 6, 11, 1  # old enough for every runtime since 1.0
 
 
 class Node(NamedTuple):

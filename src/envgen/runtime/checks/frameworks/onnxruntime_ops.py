@@ -89,7 +89,9 @@ def _session(provider: tuple[str, Any], may_fall_back: bool) -> Any:
     options.intra_op_num_threads = 1  # by default it pins a thread to each of a shared node's cores
     if not may_fall_back:
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-    session = onnxruntime.InferenceSession(_MODEL, options, providers=[provider])
+    name, settings = provider  # before 1.7 it takes a name alone
+    chosen = provider if any(settings.values()) else name
+    session = onnxruntime.InferenceSession(_MODEL, options, providers=[chosen])
     session.disable_fallback()
     return session
 

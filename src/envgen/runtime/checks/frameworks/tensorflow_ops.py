@@ -10,7 +10,7 @@ import tensorflow as tf
 from ...machine.processor import cpu_name
 from ...model.host import AMD, APPLE, NVIDIA
 from . import workload
-from .devices import Device, require_place, the_cpu
+from .devices import Device, release_of, require_place, require_version, the_cpu
 
 
 def built_for() -> str:
@@ -22,6 +22,7 @@ def built_for() -> str:
 
 
 def find_devices(wanted: str) -> list[Device]:
+    require_version("TensorFlow", tf.__version__, (2, 3))
     driver = f"TensorFlow {tf.__version__}"
     handles = [] if wanted == "cpu" else tf.config.list_physical_devices("GPU")
     return [Device(_name(handle), "gpu", driver, handle) for handle in handles] or [the_cpu(driver)]
@@ -58,6 +59,7 @@ def compute(device: Device) -> list[str]:
         if device.kind == "gpu" and built_for() == APPLE:
             return ["XLA does not run on Metal"]
         what = "the compiled result"
-        compiled = tf.function(_elementwise, jit_compile=True, autograph=False)
+        switch = "jit_compile" if release_of(tf.__version__) >= (2, 5) else "experimental_compile"
+        compiled = tf.function(_elementwise, autograph=False, **{switch: True})
         workload.check_elementwise(fetched(what, compiled(left, other)), what)
     return []
