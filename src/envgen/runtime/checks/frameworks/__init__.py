@@ -99,6 +99,7 @@ FRAMEWORKS = {
                 Extra("torch.compile", "run_compiled", "torch._inductor", advisory=True),
             ),
             all_reduce=True,
+            variables={"TORCHINDUCTOR_COMPILE_THREADS": "1"},  # else it starts a pool of workers
             gpu_builds={"cuda12": "torch<2.11", "cuda13": "torch", "conda": "pytorch=*=cuda*"},
             gpu_advice={
                 "amd": _TORCH_INDEX.format("ROCm"),

@@ -90,7 +90,6 @@ def run_torchaudio(device: Device) -> list[str]:
 def run_compiled(device: Device) -> list[str]:
     # Code from an earlier run would hide a compiler that has gone since.
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.environ["TRITON_CACHE_DIR"] = os.getcwd()
-    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     from torch._inductor import metrics
 
     operands = _tensor(workload.LEFT, device), _tensor(workload.OTHER, device)
