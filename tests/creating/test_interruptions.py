@@ -150,7 +150,7 @@ def test_a_full_disk(project, server):
             envgen -q create demo; echo "full: $?"
             envgen diff envs/demo envs/demo
             rm filler
-            envgen -q create demo | tail -n 1
+            envgen -q create demo | tail -n 1 | cut -d ';' -f 1
         done
     """
     done = project.run(*unshare, "sh", "-c", script)
