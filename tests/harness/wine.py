@@ -5,6 +5,7 @@ project.env.update(wine.env)
 wine.batch(project, folder / "install.bat", "env", env={"PYTHON": windows_path(wine.python())})
 """
 
+import ctypes
 import os
 import shutil
 import subprocess
@@ -19,6 +20,7 @@ from envgen.runtime.base.folder_locks import exclusive
 from harness.tools import missing, need
 
 OPENCL_RUNTIME = "intel-opencl-rt==2026.2.1"
+_ADDR_NO_RANDOMIZE = 0x40000
 _IDLE_SECONDS = 20  # then the Wine server ends by itself
 
 
@@ -35,6 +37,9 @@ class Wine:
 
     def __init__(self):
         self.program = need("wine")
+        # Debian's Wine has no preloader, so a randomly placed heap now and then takes an address
+        # that Windows needs, and that process fails to start. Children inherit this setting.
+        ctypes.CDLL(None).personality(_ADDR_NO_RANDOMIZE)
         self.home = cache_dir() / "wine"
         self.plain_locale = {"LC_ALL": "C.UTF-8"}
         self.env = {

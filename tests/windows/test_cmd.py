@@ -28,7 +28,7 @@ def looks(wine, folder, *steps, env):
     dump = "import json, os; print('LOOK', json.dumps(dict(os.environ)))"
     look = f'"{windows_path(wine.python())}" -I -S -c "{dump}"'
     lines = [f"{look if step is LOOK else step}\nif errorlevel 1 exit /b 1" for step in steps]
-    done = wine.cmd(Project(folder), *lines, env=env, timeout=60)
+    done = wine.cmd(Project(folder), *lines, env=env)
     rows = done.output.split("\n")
     found = [json.loads(row[5:]) for row in rows if row.startswith("LOOK ")]
     return found, "".join(row for row in rows if not row.startswith("LOOK "))
