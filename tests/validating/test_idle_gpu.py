@@ -103,3 +103,11 @@ def test_a_fix_without_a_recipe_does_not_speak_of_one():
         "virtual-package-missing",
     }
     assert speaking == only_when_installing
+
+
+@pytest.mark.parametrize(("python", "words"), [("3.8", "a newer Python"), ("3.10", "jax[cuda12]")])
+def test_the_gpu_build_is_one_that_this_python_can_have(python, words):
+    job, ending = Job("kernel", "", kernel="jax"), Ending(0, False, 0, "", None, True)
+    outcome = Outcome("jax", job, 1, Observed(built_for=""), ending)
+    recipe = RecipeFacts("demo", "venv", set(), {"jax"}, python)
+    assert words in why_no_device(outcome, recipe, nvidia()).fix
