@@ -10,8 +10,6 @@ from harness.project import THIS_PYTHON
 
 import envgen
 
-pytestmark = pytest.mark.quick
-
 NUMPY = {"numpy/__init__.py": "", "numpy/_core.abi3.so": ""}
 
 
