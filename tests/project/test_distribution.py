@@ -57,11 +57,9 @@ def assert_does_the_main_job(project, envgen):
 
 
 def test_from_a_git_url(project, source):
-    envgen = installed(project, sys.executable, f"git+{source.path.as_uri()}")
-    project.run(
-        envgen, "render", "pyopencl-cpu"
-    )  # the bundled files came along; the next test runs it
-    assert (project.output("pyopencl-cpu") / "install.sh").is_file()
+    assert_does_the_main_job(
+        project, installed(project, sys.executable, f"git+{source.path.as_uri()}")
+    )
 
 
 def test_from_a_wheel_on_another_python_with_the_same_bytes(project, source):
