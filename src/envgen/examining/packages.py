@@ -46,7 +46,7 @@ class Package:
     def from_pip(self) -> bool:
         return not self.conda and not self.from_system
 
-    @property
+    @cached_property
     def source_folder(self) -> Path | None:
         """That of an editable install."""
         origin = read_json(self.info / "direct_url.json")

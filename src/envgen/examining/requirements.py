@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from envgen.examining.packages import Contents, Package
-from envgen.runtime.checks.frameworks import FRAMEWORKS
+from envgen.runtime.checks.frameworks import FRAMEWORKS, is_framework
 from envgen.runtime.install.inventory import CondaRecord
 from envgen.runtime.model.own_tools import OwnTools
 
@@ -62,8 +62,9 @@ def _of_pip(package: Package, requirement: Requirement, contents: Contents) -> U
     for other in contents.packages.values():
         for asked in other.requires:
             wanted &= asked.specifier if asked.name == name else ""
-    is_framework = any(each.among([name]) for each in FRAMEWORKS.values())
-    if found and (is_framework or wanted.is_unsatisfiable()):  # so the one that asks must give way
+    if found and (
+        is_framework(name) or wanted.is_unsatisfiable()
+    ):  # so the one that asks must give way
         return Unmet(package.name, text, "match", (package.name, name))
     spec = requirement.specifier if wanted.is_unsatisfiable() else _tightest(wanted)
     return Unmet(package.name, text, "add", (f"{name}{spec}",))

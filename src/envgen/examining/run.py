@@ -21,7 +21,7 @@ from envgen.rendering.runtime_archive import runtime_files
 from envgen.runtime.base.errors import InputError
 from envgen.runtime.base.files import TEMP_SUFFIX, cache_dir, write_atomic
 from envgen.runtime.base.secrets import register_environment
-from envgen.runtime.checks.frameworks import FRAMEWORKS, OPENCL, Framework
+from envgen.runtime.checks.frameworks import FRAMEWORKS, OPENCL, Framework, is_framework
 from envgen.runtime.checks.jobs import BEST, Order
 from envgen.runtime.checks.judging import row
 from envgen.runtime.checks.launcher import split_command
@@ -68,11 +68,11 @@ def check(place: Place, wishes: Wishes) -> Report:
     tools = ByHand(contents, pip, conda, project is not None, _recipe(place, facts))
     facts = replace(facts, tools=tools)
 
-    frameworks = [each for each in FRAMEWORKS.values() if _holders(each, contents)]
+    frameworks = [each for each in FRAMEWORKS.values() if _is_installed(each, contents)]
     compiled = list(compiled_packages(contents))
     vital = {each.package.name for each in compiled}
     vital |= {name for each in frameworks for name in each.among(contents.packages)}
-    vital |= {extra.needs for each in frameworks for extra in each.extras}
+    vital |= {name for each in frameworks for name in each.companions}
     requirements, lesser = _requirements(contents, vital, tools)
     rows = [replace(requirements, seconds=since(started))]
     hiding = list(hidden_modules(place, seen.survey))
@@ -136,13 +136,11 @@ def _recipe(place: Place, facts: RecipeFacts) -> RecipeFacts | None:
     return replace(facts, target=target) if target else None
 
 
-def _holders(framework: Framework, contents: Contents) -> list[str]:
-    """Its packages; else one that has its module under another name, as a vendor's build may."""
-    return framework.among([*contents.packages, *contents.conda]) or [
-        name
-        for name, each in contents.packages.items()
-        if f"{framework.imports}/__init__.py" in each.files
-    ]
+def _is_installed(framework: Framework, contents: Contents) -> bool:
+    """Under a known name, or under another, as a vendor's build may be."""
+    module = f"{framework.imports}/__init__.py"
+    is_named = bool(framework.among([*contents.packages, *contents.conda]))
+    return is_named or any(module in each.files for each in contents.packages.values())
 
 
 def _kernels(frameworks: Sequence[Framework], wishes: Wishes) -> Iterator[Check]:
@@ -158,11 +156,10 @@ def _kernels(frameworks: Sequence[Framework], wishes: Wishes) -> Iterator[Check]
 
 def _imports(frameworks: Sequence[Framework], compiled: Sequence[Compiled]) -> Iterator[Check]:
     """Not of what a kernel imports anyway."""
-    covered = {name for f in frameworks for name in (f.imports, *(e.needs for e in f.extras))}
+    covered = {name for f in frameworks for name in (f.imports, *f.companions)}
     for package, modules in compiled:
         own = [module for module in modules if module.partition(".")[0] in package.top_names]
-        is_framework = any(each.among([package.name]) for each in frameworks)
-        if not is_framework and covered.isdisjoint({*package.top_names, own[0]}):
+        if not is_framework(package.name) and covered.isdisjoint({*package.top_names, own[0]}):
             covered.add(own[0])
             yield Check(f"import {own[0]}", _IMPORT_SECONDS, "any", None, modules, None)
 

@@ -159,15 +159,14 @@ def checks(draft: Draft, platform: str) -> list[dict[str, Any]]:
     """The kernels that the packages call for, and an import of the best-known other packages."""
     names = {pip_name(entry) for entry in draft.conda if entry.is_on(platform)}
     names |= {entry.name for entry in draft.pip if entry.is_on(platform) and not entry.spec.marker}
-    kernels = [
-        {"kernel": kernel, **({"device": "gpu"} if framework.has_gpu_build_among(names) else {})}
-        for kernel, framework in FRAMEWORKS.items()
-        if framework.among(names)
-    ]
     chosen = [framework for framework in FRAMEWORKS.values() if framework.among(names)]
+    kernels = [
+        {"kernel": each.kernel, **({"device": "gpu"} if each.has_gpu_build_among(names) else {})}
+        for each in chosen
+    ]
     covered = {"numpy"} if chosen else set()
     covered |= {framework.imports.partition(".")[0] for framework in chosen}
-    covered |= {extra.needs for framework in chosen for extra in framework.extras}
+    covered |= {name for framework in chosen for name in framework.companions}
     modules = dict.fromkeys(module for name, module in known.MODULES.items() if name in names)
     others = [module for module in modules if module not in covered][:_MOST_IMPORTS]
     imports: dict[str, Any] = {"import": Inline(others or _OWN_EXTENSIONS)}

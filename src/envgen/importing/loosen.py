@@ -8,7 +8,7 @@ from typing import TypeVar
 from envgen.importing import known
 from envgen.importing.draft import CondaEntry, Draft, PipEntry
 from envgen.importing.infer import CUDA_PACKAGES
-from envgen.runtime.checks.frameworks import FRAMEWORKS
+from envgen.runtime.checks.frameworks import is_framework
 
 _ALWAYS_KEPT = {"python", *CUDA_PACKAGES}
 _Entry = TypeVar("_Entry", CondaEntry, PipEntry)
@@ -72,8 +72,12 @@ def _roots(entries: Sequence[_Entry], is_implied: Callable[[_Entry], bool]) -> l
     roots: list[_Entry] = []
     undecided: list[_Entry] = []
     for entry in entries:
-        has_kernel = any(framework.among([entry.name]) for framework in FRAMEWORKS.values())
-        if entry.requested or has_kernel or entry.name in _ALWAYS_KEPT or not entry.pin:
+        if (
+            entry.requested
+            or is_framework(entry.name)
+            or entry.name in _ALWAYS_KEPT
+            or not entry.pin
+        ):
             roots.append(entry)
         elif entry.requested is None and not (entry.needs is None and is_implied(entry)):
             (undecided if _key(entry.name) in needed else roots).append(entry)

@@ -34,8 +34,9 @@ def table(report: Report, colour: bool, advice: str = "") -> str:
     widths = [max(map(len, column)) for column in zip(*cells)]
     lines = ["  ".join([*map(str.ljust, line[:-1], widths), painted(line[-1])]) for line in cells]
     alike: dict[tuple[str | None, str], list[str]] = {}
-    for check in filter(_details, checks):
-        alike.setdefault((check.node, _details(check)), []).append(check.name)
+    for check, details in zip(checks, map(_details, checks)):
+        if details:
+            alike.setdefault((check.node, details), []).append(check.name)
     for (node, details), names in alike.items():
         title = ", ".join(dict.fromkeys(names)) + (f" on {node}" if node else "")
         lines += ["", f"{printable(title)}:{details}"]

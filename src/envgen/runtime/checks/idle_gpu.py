@@ -72,7 +72,7 @@ def _other_build(framework: Framework, vendor: str, recipe: RecipeFacts, host: H
     if vendor == NVIDIA:
         case = "cuda13" if "cuda13" in builds and _suits_cuda_13(recipe, host) else "cuda12"
     names = {*recipe.pip, *recipe.conda}
-    companions = [extra.needs for extra in framework.extras if extra.needs in names]
+    companions = [name for name in framework.companions if name in names]
     specs = [*builds[case].split(), *companions]
     return instruction("pip", specs, recipe, [*framework.among(names), *companions])
 

@@ -18,7 +18,7 @@ from ..model.host import Host
 from ..model.plan import Check
 from ..model.prefix import Prefix
 from ..model.report import Diagnosis
-from .frameworks import FRAMEWORKS, OPENCL, Fallback, Framework
+from .frameworks import FRAMEWORKS, Fallback, Framework
 from .jobs import BEST, NodeResult, Order, Outcome
 from .probe import Job, Observed
 from .side_by_side import side_by_side
@@ -103,7 +103,7 @@ class _Runner:
 
         job = replace(self._job("kernel"), kernel=framework.kernel, device=check.device)
         if check.device == BEST:
-            has_gpu = self.host.vendors or (framework.api == OPENCL and self.host.opencl_gpus)
+            has_gpu = framework.has_gpu_on(self.host)
             job = replace(job, device="gpu" if has_gpu else framework.default_device)
         first = run(check.name, job, {})
         yield from _with_extras(first)
@@ -150,10 +150,10 @@ class _Runner:
 def _with_extras(outcome: Outcome, label: str = "") -> Iterator[Outcome]:
     """One for the kernel, and one for each extra. If the process died, it died in the last."""
     parts, ending = outcome.observed.extras, outcome.ending
-    own = round(ending.seconds - sum(part.seconds for part in parts), 3)
     if not parts:
         yield outcome
         return
+    own = round(ending.seconds - sum(part.seconds for part in parts), 3)
     died_in_extra = not parts[-1].finished
     if died_in_extra:
         own = min(own, parts[-1].started)

@@ -10,7 +10,7 @@ from ..base.secrets import redact
 from ..machine.host import basic_facts
 from ..model.plan import RecipeFacts
 from ..model.report import FAILED, PASSED, PROVEN, SKIPPED, UNPROVEN, WARNING, Node, Report, Row
-from .frameworks import FRAMEWORKS, OPENCL
+from .frameworks import FRAMEWORKS
 from .idle_gpu import why_no_device
 from .jobs import NodeResult, Outcome
 from .judging import judge, row
@@ -81,7 +81,7 @@ def _warnings(
         yield f"{judged.name} does not work: {judged.diagnosis.cause}; fix: {judged.diagnosis.fix}"
     job, host = outcome.job, node.host
     if judged.status == PASSED and judged.device_kind == "cpu" and not outcome.extra:
-        has_gpu = host.vendors or (FRAMEWORKS[job.kernel].api == OPENCL and host.opencl_gpus)
+        has_gpu = FRAMEWORKS[job.kernel].has_gpu_on(host)
         if has_gpu and job.device == "any" and not _found_a_gpu(outcome):
             why = why_no_device(outcome, recipe, host)
             yield f"{job.kernel} ran on the CPU, not on the GPU: {why.cause}; fix: {why.fix}"

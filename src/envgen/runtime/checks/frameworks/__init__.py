@@ -8,7 +8,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Iterable, Mapping
+from typing import TYPE_CHECKING, Iterable, Mapping
+
+if TYPE_CHECKING:
+    from ...model.host import Host
 
 CUDA, OPENCL = "cuda", "opencl"
 
@@ -60,6 +63,15 @@ class Framework:
 
     def has_gpu_build_among(self, names: Iterable[str]) -> bool:
         return bool(_matching(names, self.gpu_packages))
+
+    @property
+    def companions(self) -> tuple[str, ...]:
+        """The modules that its extras run."""
+        return tuple(extra.needs for extra in self.extras)
+
+    def has_gpu_on(self, host: Host) -> bool:
+        """Usable or not. One that only an OpenCL driver offers counts for OpenCL alone."""
+        return bool(host.vendors or (self.api == OPENCL and host.opencl_gpus))
 
     @property
     def default_device(self) -> str:
@@ -196,3 +208,7 @@ FRAMEWORKS = {
         ),
     )
 }
+
+
+def is_framework(package: str) -> bool:
+    return any(framework.among([package]) for framework in FRAMEWORKS.values())
